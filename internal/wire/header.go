@@ -1,0 +1,38 @@
+package wire
+
+import (
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func appendRequest(frame []byte, request kmsg.Request, correlationID int32, clientID string) []byte {
+	frame = kbin.AppendInt16(frame, request.Key())
+	frame = kbin.AppendInt16(frame, request.GetVersion())
+	frame = kbin.AppendInt32(frame, correlationID)
+	frame = kbin.AppendString(frame, clientID)
+	if request.IsFlexible() {
+		frame = append(frame, 0)
+	}
+	return request.AppendTo(frame)
+}
+
+func appendResponse(frame []byte, response kmsg.Response, correlationID int32) []byte {
+	frame = kbin.AppendInt32(frame, correlationID)
+	if hasHeaderTags(response) {
+		frame = append(frame, 0)
+	}
+	return response.AppendTo(frame)
+}
+
+// hasHeaderTags excepts ApiVersions, whose answer a client must be able to
+// read before it knows the server's versions.
+func hasHeaderTags(response kmsg.Response) bool {
+	return response.IsFlexible() && response.Key() != kmsg.ApiVersions.Int16()
+}
+
+func skipTags(reader *kbin.Reader) {
+	for count := reader.Uvarint(); count > 0 && reader.Ok(); count-- {
+		reader.Uvarint()
+		reader.Span(int(reader.Uvarint()))
+	}
+}

@@ -1,0 +1,102 @@
+// Package wire speaks Kafka's protocol over simulated connections: framing,
+// headers, version negotiation, timeouts, and the two ends of a request.
+//
+// A decoded message is lent to its handler: the struct and its slices of
+// structs may be reused once the handler has replied, or the callback has
+// returned. Strings and byte slices in it may be kept, but not modified.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/kafsim/kafsim/netsim"
+)
+
+const (
+	sizeBytes = 4
+
+	slabSizeMin = 1 << 10
+	slabSizeMax = 32 << 10
+	slabRoomMin = 512
+)
+
+var errFrameSize = errors.New("frame size out of range")
+
+// stream carries size-prefixed frames over a connection.
+type stream struct {
+	conn         *netsim.Conn
+	frameSizeMax int
+
+	unread    []byte // received, not yet returned as a frame
+	assembled bool   // unread is our own copy, which may be appended to
+	unsent    [][]byte
+	slab      []byte // unused room, out of which small frames are cut
+	slabSize  int
+}
+
+// readFrame returns the next whole frame without its size, or nil if there is none yet.
+func (s *stream) readFrame() ([]byte, error) {
+	for {
+		if len(s.unread) >= sizeBytes {
+			size := int(int32(binary.BigEndian.Uint32(s.unread)))
+			if size <= 0 || size > s.frameSizeMax {
+				return nil, errFrameSize
+			}
+			if end := sizeBytes + size; len(s.unread) >= end {
+				frame := s.unread[sizeBytes:end:end]
+				s.unread = s.unread[end:]
+				return frame, nil
+			}
+		}
+		chunk, err := s.conn.Read()
+		switch {
+		case chunk == nil:
+			return nil, err
+		case len(s.unread) == 0:
+			s.unread, s.assembled = chunk, false
+		case s.assembled:
+			s.unread = append(s.unread, chunk...)
+		default:
+			s.unread, s.assembled = append(s.unread[:len(s.unread):len(s.unread)], chunk...), true
+		}
+	}
+}
+
+func (s *stream) readable() bool { return len(s.unread) > 0 || s.conn.Readable() }
+
+// beginFrame returns a buffer to append a frame to, and then pass to endFrame.
+func (s *stream) beginFrame() []byte {
+	if cap(s.slab) < slabRoomMin {
+		s.slabSize = min(max(2*s.slabSize, slabSizeMin), slabSizeMax)
+		s.slab = make([]byte, 0, s.slabSize)
+	}
+	return s.slab[:sizeBytes]
+}
+
+// endFrame fills in the size and sends the frame, or queues it if the connection is full.
+func (s *stream) endFrame(frame []byte) {
+	binary.BigEndian.PutUint32(frame, uint32(len(frame)-sizeBytes))
+	if len(frame) <= cap(s.slab) {
+		s.slab = frame[len(frame):]
+	}
+	if s.flushed() {
+		frame = frame[s.conn.Write(frame):]
+	}
+	if len(frame) > 0 {
+		s.unsent = append(s.unsent, frame)
+	}
+}
+
+// flush writes what is queued, as far as there is room.
+func (s *stream) flush() {
+	for !s.flushed() {
+		s.unsent[0] = s.unsent[0][s.conn.Write(s.unsent[0]):]
+		if len(s.unsent[0]) > 0 {
+			return
+		}
+		s.unsent = s.unsent[1:]
+	}
+}
+
+func (s *stream) flushed() bool { return len(s.unsent) == 0 }

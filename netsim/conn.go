@@ -1,0 +1,153 @@
+package netsim
+
+import (
+	"io"
+	"slices"
+
+	"github.com/kafsim/kafsim/sim"
+)
+
+// Conn is one end of a connection. Nothing blocks: the ready callback runs when
+// the connection is established, bytes arrive, there is room to write again, or
+// it ends. It runs once per change, not for as long as bytes are unread.
+type Conn struct {
+	network *Network
+	port    int // the listener's, on both ends
+	host    *host
+	process *sim.Process
+	ready   *sim.Timer
+	peer    *Conn
+	out     *pipe
+
+	established bool
+	closed      bool  // by its owner; whatever arrives now is answered with a reset
+	err         error // reported once the inbox is empty
+	inbox       fifo[[]byte]
+	wantsRoom   bool
+}
+
+// OnReady sets the callback of an accepted connection.
+func (c *Conn) OnReady(ready func()) { c.ready = c.process.NewTimer(ready) }
+
+// Established reports whether the handshake has succeeded.
+func (c *Conn) Established() bool { return c.established }
+
+// Readable reports whether Read would return bytes or an error.
+func (c *Conn) Readable() bool { return !c.inbox.empty() || c.err != nil }
+
+// Read returns the next bytes, which the caller may keep but not modify. It
+// returns nil if none have arrived, and an error once none ever will.
+func (c *Conn) Read() ([]byte, error) {
+	if c.inbox.empty() {
+		return nil, c.err
+	}
+	chunk := c.inbox.pop()
+	c.peer.out.buffered -= len(chunk)
+	if c.peer.wantsRoom {
+		c.peer.wantsRoom = false
+		c.out.send(segment{kind: windowUpdate})
+	}
+	return chunk, nil
+}
+
+// Write sends as much of data as the buffers have room for, and returns how
+// much that was. It does not copy: the bytes must never be modified again.
+// Bytes written to a broken connection vanish; Read reports the error.
+func (c *Conn) Write(data []byte) int {
+	switch {
+	case c.closed || c.broken():
+		return len(data)
+	case !c.established:
+		return 0
+	}
+	size := min(len(data), c.network.profile.BufferBytes-c.out.buffered)
+	c.wantsRoom = size < len(data)
+	if size > 0 {
+		c.out.buffered += size
+		c.network.world.Trace(c.out.link.place, data[:size])
+		c.out.send(segment{kind: payload, data: data[:size:size]})
+	}
+	return size
+}
+
+// Close gives the connection up. What was written before still goes out.
+func (c *Conn) Close() {
+	if c.closed {
+		return
+	}
+	c.closed = true
+	c.inbox = fifo[[]byte]{}
+	c.ready.Stop()
+	c.host.conns = slices.DeleteFunc(c.host.conns, func(other *Conn) bool { return other == c })
+	switch {
+	case c.out == nil || c.broken():
+	case c.established:
+		c.out.send(segment{kind: fin})
+	default:
+		c.out.discard()
+	}
+}
+
+func (c *Conn) open(h *host, process *sim.Process) {
+	c.host, c.process = h, process
+	c.ready = process.NewTimer(func() {})
+	h.conns = append(h.conns, c)
+}
+
+func (c *Conn) broken() bool { return c.err != nil && c.err != io.EOF } //nolint:errorlint // never wrapped
+
+// receive is the kernel's handling of one segment from the peer.
+func (c *Conn) receive(s segment) {
+	switch {
+	case s.kind == syn:
+		c.answerDial()
+	case s.kind == reset && !c.established:
+		c.abort(ErrRefused)
+	case s.kind == reset:
+		c.abort(ErrReset)
+	case c.closed || c.broken():
+		if s.kind == payload || s.kind == synAck {
+			c.out.sendReset()
+		}
+	default:
+		switch s.kind {
+		case synAck:
+			c.established = true
+		case payload:
+			c.inbox.push(s.data)
+		case fin:
+			c.err = io.EOF
+		}
+		c.ready.FireNow()
+	}
+}
+
+func (c *Conn) answerDial() {
+	h := c.out.link.from
+	c.out.boots = h.boots
+	l := h.listener(c.port)
+	if l == nil {
+		c.closed = true
+		c.out.sendReset()
+		return
+	}
+	c.open(h, l.process)
+	c.established = true
+	c.out.send(segment{kind: synAck})
+	accept := l.accept
+	c.process.After(0, func() {
+		accept(c)
+		if !c.closed {
+			c.ready.FireNow() // bytes may have come while the process was paused
+		}
+	})
+}
+
+// abort breaks this end. Bytes that have arrived can still be read.
+func (c *Conn) abort(err error) {
+	c.out.discard()
+	if !c.closed && !c.broken() && c.process != nil {
+		c.err = err
+		c.ready.Reset(0)
+	}
+}
