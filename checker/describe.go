@@ -1,0 +1,146 @@
+package checker
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/node/event"
+)
+
+// String describes the anomaly in one sentence.
+func (a Anomaly) String() string {
+	if len(a.Witness) == 0 {
+		return a.describeInvariant()
+	}
+	first, rest := a.Witness[0], a.Witness[1:]
+	switch a.Kind {
+	case LostWrite:
+		return fmt.Sprintf("%v, but the record is not in the log.", first)
+	case Unseen:
+		return fmt.Sprintf("%v, but nobody read the record.", first)
+	case Duplicate:
+		return fmt.Sprintf("One send is in the log %d times: %s.", len(a.Witness), join(a.Witness))
+	case NonmonotonicSend:
+		return fmt.Sprintf("%v, ahead of a record that it had sent earlier: %s.", first, join(rest))
+	case InventedRecord:
+		return fmt.Sprintf("%v, but nobody had sent it.", first)
+	case CorruptedRecord:
+		if first.Function == history.OpPollCorrupt {
+			return fmt.Sprintf("%v.", first)
+		}
+		return fmt.Sprintf("%v, with other content than was sent.", first)
+	case InconsistentOffsets:
+		return fmt.Sprintf("One offset held different records: %s.", join(a.Witness))
+	case PollSkip:
+		return fmt.Sprintf("%v, passing over %s.", first, a.offsets())
+	case NonmonotonicPoll:
+		return fmt.Sprintf("%v, going back after %s.", first, join(rest))
+	case VanishedRead:
+		return fmt.Sprintf("%v, but the record is no longer there.", first)
+	case Nonlinearizable:
+		return fmt.Sprintf("%v, which no single log allows after %s.", first, join(rest))
+	case Stuck:
+		return a.describeStuck()
+	default:
+		return fmt.Sprintf("%v, although %s.", first, join(rest))
+	}
+}
+
+func (a Anomaly) describeStuck() string {
+	first := a.Witness[0]
+	var what string
+	switch first.Function {
+	case history.OpSend:
+		what = fmt.Sprintf("%s had no outcome for record %d, sent at %v,", first.Process, first.Record, first.Invoked)
+	case history.OpExpectWrite:
+		what = fmt.Sprintf("%v had taken no write", a.Partition)
+	case history.OpExpectCatchUp:
+		what = fmt.Sprintf("%s had not reached %s", first.Process, first.place())
+	default:
+		what = fmt.Sprintf("%s had not finished the final read of %v", first.Process, a.Partition)
+	}
+	return fmt.Sprintf("%s by %v, although the faults had ended.", what, a.Time)
+}
+
+func (a Anomaly) describeInvariant() string {
+	if len(a.Brokers) == 0 {
+		return a.Kind.Meaning()
+	}
+	var what string
+	switch a.Kind {
+	case TwoLeaders:
+		what = fmt.Sprintf("led %v as well as broker %d", a.Partition, a.Brokers[1])
+	case ReplicaDivergence:
+		what = fmt.Sprintf("differed from the committed log of %v at %s, below its high watermark", a.Partition, a.offsets())
+	case ReplicaLacksCommitted:
+		what = fmt.Sprintf("was in the ISR or ELR of %v without committed %s", a.Partition, a.offsets())
+	default:
+		what = fmt.Sprintf("led %v without committed %s", a.Partition, a.offsets())
+	}
+	return fmt.Sprintf("At %v, in epoch %d, broker %d %s.", a.Time, a.Epoch, a.Brokers[0], what)
+}
+
+func (a Anomaly) offsets() string {
+	if a.Offset == a.OffsetLast {
+		return fmt.Sprintf("offset %d", a.Offset)
+	}
+	return fmt.Sprintf("offsets %d to %d", a.Offset, a.OffsetLast)
+}
+
+// String describes the evidence as a clause, such as "consumer-1 read record 7
+// at offset 3 of orders-0 at 1.5s".
+func (e Evidence) String() string {
+	switch e.Function {
+	case history.OpSend:
+		return e.describeSend()
+	case history.OpPoll:
+		record := "an unknown record"
+		if e.Record != history.NoRecord {
+			record = fmt.Sprintf("record %d", e.Record)
+		}
+		return fmt.Sprintf("%s read %s at %s at %v", e.Process, record, e.place(), e.Completed)
+	case history.OpPollCorrupt:
+		return fmt.Sprintf("%s met a corrupt batch at %s at %v", e.Process, e.place(), e.Completed)
+	case history.OpEndOffset:
+		return fmt.Sprintf("%s asked at %v and was told at %v that %v ends at offset %d",
+			e.Process, e.Invoked, e.Completed, e.Partition, e.Offset)
+	case history.OpSeek, history.OpResetOutOfRange, history.OpResetTruncated:
+		return fmt.Sprintf("%s moved to %s at %v", e.Process, e.place(), e.Completed)
+	default:
+		return fmt.Sprintf("%v for %s began at %v", e.Function, e.place(), e.Invoked)
+	}
+}
+
+func (e Evidence) describeSend() string {
+	sent := fmt.Sprintf("%s sent record %d at %v", e.Process, e.Record, e.Invoked)
+	switch {
+	case e.Outcome == history.Fail:
+		return fmt.Sprintf("%s and was told at %v that it had failed", sent, e.Completed)
+	case e.Outcome == history.Info:
+		return fmt.Sprintf("%s to %s with an unknown outcome", sent, e.place())
+	case e.Acks == history.AcksNone:
+		return fmt.Sprintf("%s to %s with acks=0", sent, e.place())
+	default:
+		return fmt.Sprintf("%s and had it acknowledged at %v for %s", sent, e.Completed, e.place())
+	}
+}
+
+func (e Evidence) place() string {
+	switch {
+	case e.Partition == event.Partition{}:
+		return "an unknown partition"
+	case e.Offset < 0:
+		return e.Partition.String()
+	default:
+		return fmt.Sprintf("offset %d of %v", e.Offset, e.Partition)
+	}
+}
+
+func join(witness []Evidence) string {
+	clauses := make([]string, len(witness))
+	for i, evidence := range witness {
+		clauses[i] = evidence.String()
+	}
+	return strings.Join(clauses, "; ")
+}
