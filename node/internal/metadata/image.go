@@ -1,0 +1,114 @@
+// Package metadata is what a cluster knows about itself: the records of the
+// metadata log, the image that they build, and the deltas between images.
+package metadata
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kafsim/kafsim/netsim"
+)
+
+const (
+	// NoLeader is the leader of a partition that is offline.
+	NoLeader int32 = -1
+	// NoBrokerEpoch stands for a broker epoch that is not known.
+	NoBrokerEpoch int64 = -1
+)
+
+// TopicID tells a topic from earlier and later ones of the same name.
+type TopicID = [16]byte
+
+// Image is one process's copy of the metadata. Records change it in place, and
+// nothing else may. The slices and maps in a Partition and in Topic.Configs are
+// replaced, never modified, so they can be kept.
+type Image struct {
+	ClusterID      string
+	NextOffset     int64 // of the first record that it lacks
+	NextProducerID int64 // the first that no broker has been given
+
+	brokers []*Broker // by id
+	topics  []*Topic  // by name
+	byName  map[string]*Topic
+	byID    map[TopicID]*Topic
+}
+
+// Broker is a broker's latest registration.
+type Broker struct {
+	ID                   int32
+	Epoch                int64 // the offset at which this incarnation first registered
+	Incarnation          [16]byte
+	Address              netsim.Address
+	Rack                 string
+	Fenced               bool
+	InControlledShutdown bool
+}
+
+// Active reports whether the broker may lead and join ISRs.
+func (b *Broker) Active() bool { return !b.Fenced && !b.InControlledShutdown }
+
+// Topic keeps its address for as long as it is in the image, across snapshots too.
+type Topic struct {
+	Name       string
+	ID         TopicID
+	Configs    map[string]string // its own settings, for config.Topic.With
+	Partitions []Partition       // by index
+}
+
+// Partition is the controller's word on one partition.
+type Partition struct {
+	Replicas       []int32 // the first is the preferred leader
+	ISR            []int32
+	ELR            []int32 // outside the ISR, but with every committed record (KIP-966)
+	LastKnownELR   []int32 // the last leader, while there is none
+	Leader         int32   // or NoLeader
+	LeaderEpoch    int32
+	PartitionEpoch int32 // rises with every change
+	Recovery       RecoveryState
+}
+
+// RecoveryState says whether a leader has settled after an unclean election (KIP-704).
+type RecoveryState int8
+
+// The states, numbered as on the wire.
+const (
+	Recovered RecoveryState = iota
+	Recovering
+)
+
+// NewImage returns the image of an empty log.
+func NewImage(clusterID string) *Image {
+	return &Image{ClusterID: clusterID, byName: map[string]*Topic{}, byID: map[TopicID]*Topic{}}
+}
+
+// Brokers lists the registered brokers by id. The slice is valid until the next change.
+func (m *Image) Brokers() []*Broker { return m.brokers }
+
+// Broker returns a registration, or nil.
+func (m *Image) Broker(id int32) *Broker {
+	if i, found := m.findBroker(id); found {
+		return m.brokers[i]
+	}
+	return nil
+}
+
+// Topics lists the topics by name. The slice is valid until the next change.
+func (m *Image) Topics() []*Topic { return m.topics }
+
+// Topic returns the topic of that name, or nil.
+func (m *Image) Topic(name string) *Topic { return m.byName[name] }
+
+// TopicByID returns the topic with that id, or nil.
+func (m *Image) TopicByID(id TopicID) *Topic { return m.byID[id] }
+
+// Partition returns a partition, or nil if it or the topic does not exist.
+func (t *Topic) Partition(index int32) *Partition {
+	if t == nil || index < 0 || int(index) >= len(t.Partitions) {
+		return nil
+	}
+	return &t.Partitions[index]
+}
+
+func (m *Image) findBroker(id int32) (int, bool) {
+	return slices.BinarySearchFunc(m.brokers, id, func(b *Broker, id int32) int { return cmp.Compare(b.ID, id) })
+}
