@@ -1,0 +1,17 @@
+package workloads
+
+// Mark names a rare situation. A sweep that reaches none has tested little.
+type Mark string
+
+// The situations that runs count.
+const (
+	MarkControllerFailover Mark = "controller-failover"
+	MarkLeaderChange       Mark = "leader-change"
+	MarkUnderMinISR        Mark = "isr-below-minimum"
+	MarkEligibleElection   Mark = "election-from-elr"
+	MarkUncleanElection    Mark = "unclean-election"
+	MarkTruncation         Mark = "truncation"
+	MarkDeduplicatedRetry  Mark = "deduplicated-retry"
+	MarkRequestAfterRetry  Mark = "request-after-its-retry"
+	MarkTornTail           Mark = "torn-tail-recovered"
+)

@@ -1,0 +1,92 @@
+package nemesis
+
+import "slices"
+
+// Kind is what a fault does.
+type Kind string
+
+// The kinds of fault. Kinds describes them.
+const (
+	Partition    Kind = "partition"
+	Isolate      Kind = "isolate"
+	OneWay       Kind = "one-way"
+	Bridge       Kind = "bridge"
+	Clog         Kind = "clog"
+	Swizzle      Kind = "swizzle"
+	Reset        Kind = "reset"
+	ResetOneEnd  Kind = "reset-one-end"
+	HalfOpen     Kind = "half-open"
+	Stop         Kind = "stop"
+	Crash        Kind = "crash"
+	PowerLoss    Kind = "power-loss"
+	DiskReplace  Kind = "disk-replace"
+	DiskStall    Kind = "disk-stall"
+	DiskError    Kind = "disk-error"
+	DiskFull     Kind = "disk-full"
+	BitRot       Kind = "bit-rot"
+	Pause        Kind = "pause"
+	ClockSkew    Kind = "clock-skew"
+	ElectLeaders Kind = "elect-leaders"
+)
+
+// KindInfo describes a kind of fault.
+type KindInfo struct {
+	Kind      Kind   `json:"id"`
+	About     string `json:"description"`
+	HarshOnly bool   `json:"harsh_only"`
+
+	device device
+}
+
+// device is what a kind of fault acts on, which decides the fields that it takes.
+type device uint8
+
+const (
+	network device = iota
+	process
+	storage
+	machine
+	cluster
+)
+
+var kinds = []KindInfo{
+	{Kind: Partition, device: network, About: "Drops packets between the target and its peers, both ways."},
+	{Kind: Isolate, device: network, About: "Cuts each target off from every other machine, clients included."},
+	{Kind: OneWay, device: network, About: "Drops packets from the target to its peers only."},
+	{Kind: Bridge, device: network, About: "Splits the other machines into two halves that reach only the target."},
+	{Kind: Clog, device: network, About: "Holds the bytes from the target to its peers, then releases them at once."},
+	{Kind: Swizzle, device: network, About: "Clogs the targets one by one, then releases them in another order."},
+	{Kind: Reset, device: network, About: "Breaks the target's connections; both ends see it."},
+	{Kind: ResetOneEnd, device: network, About: "Breaks the target's connections; its peers notice only when they next send."},
+	{Kind: HalfOpen, device: network, About: "Silences the target's connections for good; new ones work."},
+	{Kind: Stop, device: process, About: "Shuts the node down in order, then starts it again."},
+	{Kind: Crash, device: process, About: "Kills the node's process; the page cache survives."},
+	{Kind: PowerLoss, device: process, About: "Cuts the node's power; unsynced pages are kept, dropped or torn."},
+	{Kind: DiskReplace, device: storage, About: "Kills the node and brings it back with an empty disk."},
+	{Kind: DiskStall, device: storage, About: "Makes the disk hang; heartbeats go on."},
+	{Kind: DiskError, device: storage, About: "Makes the disk return I/O errors, on which Kafka halts."},
+	{Kind: DiskFull, device: storage, About: "Leaves no room on the disk, on which Kafka halts."},
+	{Kind: BitRot, device: storage, HarshOnly: true, About: "Flips one stored bit."},
+	{Kind: Pause, device: machine, About: "Freezes the machine's processes, as a long garbage collection does."},
+	{Kind: ClockSkew, device: machine, About: "Makes the wall clock jump and drift."},
+	{Kind: ElectLeaders, device: cluster, About: "Asks for a preferred leader election, as an operator would."},
+}
+
+// Kinds lists every kind of fault.
+func Kinds() []KindInfo { return slices.Clone(kinds) }
+
+func (k Kind) info() (KindInfo, bool) {
+	i := slices.IndexFunc(kinds, func(info KindInfo) bool { return info.Kind == k })
+	if i < 0 {
+		return KindInfo{}, false
+	}
+	return kinds[i], true
+}
+
+// destroysData reports whether the kind can take away bytes that a replica had written.
+func (k Kind) destroysData() bool { return k == PowerLoss || k == DiskReplace || k == BitRot }
+
+// stopsUncleanly reports whether the kind can end a process without its clean shutdown.
+func (k Kind) stopsUncleanly() bool {
+	return k == Crash || k == PowerLoss || k == DiskReplace || k == DiskError || k == DiskFull
+}

@@ -1,0 +1,97 @@
+package nemesis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity is how far a profile's faults go.
+type Severity string
+
+// The severities.
+const (
+	// None draws no faults.
+	None Severity = "none"
+	// Default draws what a well-configured cluster must survive, and skips any
+	// fault that would go beyond that when it is due.
+	Default Severity = "default"
+	// Harsh goes beyond Kafka's promise, and skips nothing.
+	Harsh Severity = "harsh"
+)
+
+// Profile says which faults a seed may draw. It is written SEVERITY[:KIND,...].
+type Profile struct {
+	Severity Severity
+	Kinds    []Kind // if empty, all that the severity has
+}
+
+// ParseProfile reads a profile such as "default" or "harsh:power-loss,crash".
+func ParseProfile(text string) (Profile, error) {
+	name, list, narrowed := strings.Cut(text, ":")
+	profile := Profile{Severity: Severity(strings.TrimSpace(name))}
+	switch {
+	case !slices.Contains([]Severity{None, Default, Harsh}, profile.Severity):
+		if _, isKind := Kind(name).info(); isKind {
+			return Profile{}, fmt.Errorf("%q is a kind of fault, not a profile: write default:%[1]s or harsh:%[1]s", name)
+		}
+		return Profile{}, fmt.Errorf("unknown fault profile %q: use none, default or harsh", name)
+	case !narrowed:
+		return profile, nil
+	case profile.Severity == None:
+		return Profile{}, fmt.Errorf("the profile none takes no kinds of fault, but got %q", list)
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		kind := Kind(strings.TrimSpace(word))
+		switch info, known := kind.info(); {
+		case !known:
+			return Profile{}, unknownKind(kind)
+		case info.HarshOnly && profile.Severity != Harsh:
+			return Profile{}, fmt.Errorf("%s is beyond the default profile: write harsh:%[1]s", kind)
+		case !slices.Contains(profile.Kinds, kind):
+			profile.Kinds = append(profile.Kinds, kind)
+		}
+	}
+	return profile, nil
+}
+
+func (p Profile) String() string {
+	if len(p.Kinds) == 0 {
+		return string(p.Severity)
+	}
+	return string(p.Severity) + ":" + join(p.Kinds, ",")
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Profile) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Profile) UnmarshalText(text []byte) (err error) {
+	*p, err = ParseProfile(string(text))
+	return err
+}
+
+func (p Profile) permitted() []Kind {
+	if len(p.Kinds) > 0 || p.Severity == None {
+		return p.Kinds
+	}
+	var permitted []Kind
+	for _, info := range kinds {
+		if p.Severity == Harsh || !info.HarshOnly {
+			permitted = append(permitted, info.Kind)
+		}
+	}
+	return permitted
+}
+
+func unknownKind(kind Kind) error {
+	return fmt.Errorf("unknown kind of fault %q: use one of %s", kind, join(Profile{Severity: Harsh}.permitted(), ", "))
+}
+
+func join[S ~string](words []S, separator string) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = string(word)
+	}
+	return strings.Join(texts, separator)
+}

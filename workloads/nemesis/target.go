@@ -1,0 +1,105 @@
+package nemesis
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kafsim/kafsim/node/event"
+)
+
+// Target names machines, as a list separated by commas. Each item is
+//
+//   - a machine or a rack: "node-2", "producer-1", "rack-3";
+//   - a group: "all", "nodes", "brokers", "controllers", "clients";
+//   - the active "controller", or the "subject" of the fault's trigger;
+//   - a role in a partition: "leader of orders-0", "follower of orders-0" (one
+//     of them), "followers of orders-0", "isr of orders-0". Without "of", the
+//     partition is the trigger's.
+//
+// Roles are looked up when the fault strikes.
+type Target string
+
+// Stage is what there is to aim at.
+type Stage struct {
+	Brokers     []string // machines
+	Controllers []string // machines; in combined mode also among Brokers
+	Clients     []string // machines
+	Racks       []string
+	Partitions  []event.Partition
+}
+
+// The words of a Target that are no machine's or rack's name.
+const (
+	everyone       = "all"
+	allNodes       = "nodes"
+	allBrokers     = "brokers"
+	allControllers = "controllers"
+	allClients     = "clients"
+	roleController = "controller"
+	roleSubject    = "subject"
+	roleLeader     = "leader"
+	roleFollower   = "follower"
+	roleFollowers  = "followers"
+	roleISR        = "isr"
+)
+
+// selector is one item of a Target.
+type selector struct {
+	word      string
+	partition event.Partition // zero for the trigger's
+}
+
+func (s selector) isPartitionRole() bool {
+	return slices.Contains([]string{roleLeader, roleFollower, roleFollowers, roleISR}, s.word)
+}
+
+func (t Target) selectors() ([]selector, error) {
+	var selectors []selector
+	for item := range strings.SplitSeq(string(t), ",") {
+		words := strings.Fields(item)
+		switch {
+		case len(words) == 1:
+			selectors = append(selectors, selector{word: words[0]})
+		case len(words) == 3 && words[1] == "of" && (selector{word: words[0]}).isPartitionRole():
+			dash := strings.LastIndexByte(words[2], '-')
+			index, err := strconv.ParseInt(words[2][dash+1:], 10, 32)
+			if dash <= 0 || err != nil {
+				return nil, fmt.Errorf("%q is not a partition such as orders-0", words[2])
+			}
+			selectors = append(selectors, selector{words[0], event.Partition{Topic: words[2][:dash], Index: int32(index)}})
+		default:
+			return nil, fmt.Errorf(`%q is not a target such as "node-1", "controller" or "leader of orders-0"`, strings.TrimSpace(item))
+		}
+	}
+	return selectors, nil
+}
+
+func (s Stage) nodes() []string {
+	nodes := slices.Clone(s.Brokers)
+	for _, controller := range s.Controllers {
+		if !slices.Contains(nodes, controller) {
+			nodes = append(nodes, controller)
+		}
+	}
+	return nodes
+}
+
+// group returns the machines that a word stands for whatever the cluster's state.
+func (s Stage) group(word string) (names []string, ok bool) {
+	switch all := slices.Concat(s.nodes(), s.Clients); word {
+	case everyone:
+		return all, true
+	case allNodes:
+		return s.nodes(), true
+	case allBrokers:
+		return s.Brokers, true
+	case allControllers:
+		return s.Controllers, true
+	case allClients:
+		return s.Clients, true
+	default:
+		return []string{word}, slices.Contains(all, word)
+	}
+}
