@@ -130,7 +130,7 @@ func (b *Broker) settings() []setting {
 			about: "Moves leadership back to preferred replicas."},
 		{name: "leader.imbalance.check.interval.seconds", initial: "300", value: value.Seconds(&b.LeaderImbalanceCheckInterval, value.Long(1)),
 			about: "How often leadership is moved back."},
-		{name: "eligible.leader.replicas.version", initial: "1",
+		{name: "eligible.leader.replicas.version", safety: safeByDefault, initial: "1",
 			value: value.OneOf(&b.EligibleLeaderReplicas, value.Is("0", false), value.Is("1", true)),
 			about: "1 tracks replicas outside the ISR that are safe to elect (KIP-966). In Kafka this is a feature level, not a line in a file."},
 

@@ -37,32 +37,3 @@ const (
 	CompressionLZ4
 	CompressionZstd
 )
-
-// setting is one row of the table, bound to the field that holds its value.
-type setting struct {
-	name    string
-	initial string // Kafka's default, as a file would spell it
-	value   value.Value
-	about   string
-	// synonyms are a topic setting's names at broker scope, strongest first.
-	// Without any, the name is the same in both scopes.
-	synonyms []synonym
-	// inert marks a setting that is parsed, although nothing acts on it.
-	inert bool
-}
-
-// synonym is a broker's name for the default of a topic setting.
-type synonym struct {
-	name string
-	// millis is the length of the synonym's unit, if that is not the setting's own.
-	millis int64
-}
-
-// setDefaults gives each field Kafka's default.
-func setDefaults(settings []setting) {
-	for _, s := range settings {
-		if err := s.value.Set(s.initial); err != nil {
-			panic("config: bad default for " + s.name + ": " + err.Error())
-		}
-	}
-}

@@ -44,7 +44,7 @@ func DefaultConsumer() Consumer {
 
 func (c *Consumer) settings() []setting {
 	return append(c.Client.settings(), []setting{
-		{name: "auto.offset.reset", initial: "latest", value: c.offsetResetValue(),
+		{name: "auto.offset.reset", safety: unsafeByDefault, initial: "latest", value: c.offsetResetValue(),
 			about: "Where to start without a valid position; none is an error instead."},
 		{name: "fetch.min.bytes", initial: "1", value: value.Number(&c.FetchBytesMin, value.Int(0)),
 			about: "Bytes that end the wait of a fetch."},

@@ -58,16 +58,16 @@ func DefaultProducer() Producer {
 
 func (p *Producer) settings() []setting {
 	return append(p.Client.settings(), []setting{
-		{name: "acks", initial: "all",
+		{name: "acks", safety: safeByDefault, initial: "all",
 			value: value.OneOf(&p.Acks, value.Is("all", AcksAll), value.Is("-1", AcksAll), value.Is("0", AcksNone), value.Is("1", AcksLeader)),
 			about: "Who must hold a record before it is acknowledged: the whole ISR, nobody or the leader."},
-		{name: "enable.idempotence", initial: "true", value: value.Bool(&p.Idempotence),
+		{name: "enable.idempotence", safety: safeByDefault, initial: "true", value: value.Bool(&p.Idempotence),
 			about: "Numbers batches, so that retries neither duplicate nor reorder them."},
-		{name: "retries", initial: "2147483647", value: value.Number(&p.Retries, value.Int(0)),
+		{name: "retries", safety: safeByDefault, initial: "2147483647", value: value.Number(&p.Retries, value.Int(0)),
 			about: "How often a failed batch is sent again."},
 		{name: "delivery.timeout.ms", initial: "120000", value: value.Millis(&p.DeliveryTimeout, value.Int(0)),
 			about: "Time after which a send fails, retries included."},
-		{name: "max.in.flight.requests.per.connection", initial: "5", value: value.Number(&p.InFlightMax, value.Int(1)),
+		{name: "max.in.flight.requests.per.connection", safety: safeIfIdempotent, initial: "5", value: value.Number(&p.InFlightMax, value.Int(1)),
 			about: "Unanswered requests to one broker."},
 		{name: "batch.size", initial: "16384", value: value.Number(&p.BatchSize, value.Int(0)),
 			about: "Bytes at which a batch is full."},

@@ -55,11 +55,11 @@ const longMax = "9223372036854775807"
 func (t *Topic) settings() []setting {
 	const minute, hour = 60_000, 3_600_000
 	return []setting{
-		{name: "min.insync.replicas", initial: "1", value: value.Number(&t.MinInsyncReplicas, value.Int(1)),
+		{name: "min.insync.replicas", safety: unsafeByDefault, initial: "1", value: value.Number(&t.MinInsyncReplicas, value.Int(1)),
 			about: "Fewest in-sync replicas with which a partition takes acks=all writes and commits records."},
-		{name: "unclean.leader.election.enable", initial: "false", value: value.Bool(&t.UncleanLeaderElection),
+		{name: "unclean.leader.election.enable", safety: safeByDefault, initial: "false", value: value.Bool(&t.UncleanLeaderElection),
 			about: "Lets a replica that may lack committed records lead when no safe one is left."},
-		{name: "flush.messages", initial: longMax, value: value.Number(&t.FlushMessages, value.Long(1)),
+		{name: "flush.messages", safety: unsafeByDefault, initial: longMax, value: value.Number(&t.FlushMessages, value.Long(1)),
 			synonyms: []synonym{{name: "log.flush.interval.messages"}},
 			about:    "Records appended between two syncs of the log."},
 		{name: "flush.ms", initial: longMax, value: value.Millis(&t.FlushInterval, value.Long(0)),
@@ -110,12 +110,12 @@ func (t Topic) With(overrides map[string]string) (Topic, error) {
 	}
 	settings := t.settings()
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		i := slices.IndexFunc(settings, func(s setting) bool { return s.name == name })
-		if i < 0 {
-			continue
-		}
-		if err := settings[i].value.Set(strings.TrimSpace(overrides[name])); err != nil {
-			return Topic{}, fmt.Errorf("%s %w", name, err)
+		if s, ok := find(settings, name); ok {
+			if err := s.value.Set(strings.TrimSpace(overrides[name])); err != nil {
+				return Topic{}, fmt.Errorf("%s %w", name, err)
+			}
+		} else if _, known := lookup(ScopeTopic, name); !known {
+			return Topic{}, fmt.Errorf("%.128q is not a topic setting", name)
 		}
 	}
 	return t, nil

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Effective is a setting as it is in force. For a topic setting, that is on a
+// topic with Resolved.Topic's values, whichever scope gave it.
+type Effective struct {
+	Scope   Scope  `json:"scope"`
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	Default string `json:"default"`
+	// Source is, for idempotence that another setting turned off, that setting's.
+	Source Source `json:"source"`
+	// Flattering is set if the scenario supplied the value while the user's
+	// own file leaves the setting at a weaker default. A warning says so too.
+	Flattering bool `json:"flattering,omitempty"`
+}
+
+func (r *resolver) listSafety(entries []Entry) {
+	for _, scope := range []Scope{ScopeProducer, ScopeTopic, ScopeBroker, ScopeConsumer} {
+		file, hasFile := fileFor(scope, entries)
+		for _, s := range r.settings(scope) {
+			if s.safety == unrelated {
+				continue
+			}
+			e := Effective{Scope: scope, Name: s.name, Value: s.value.Get(), Default: s.initial, Source: r.sourceInForce(scope, s.name)}
+			if hasFile && e.Source.Origin == FromScenario && r.isSaferThanDefault(s) && !r.isInFile(scope, s) {
+				e.Flattering = true
+				r.warn(file, fmt.Sprintf("does not set %s, so real Kafka would use %s; this run uses the scenario's safer %s", s.name, e.Default, e.Value))
+			}
+			r.Safety = append(r.Safety, e)
+		}
+	}
+}
+
+// fileFor returns the last file that could hold a scope's settings.
+func fileFor(scope Scope, entries []Entry) (Source, bool) {
+	for _, entry := range slices.Backward(entries) {
+		if entry.Source.Origin == FromFile && (entry.Scope == scope || (scope == ScopeTopic && entry.Scope == ScopeBroker)) {
+			return Source{Origin: FromFile, File: entry.Source.File}, true
+		}
+	}
+	return Source{}, false
+}
+
+// isInFile finds a broker's file behind a value that the scenario set on the topic.
+func (r *resolver) isInFile(scope Scope, s setting) bool {
+	c, _, ok := r.topicDefault(s)
+	return scope == ScopeTopic && ok && c.Source.Origin == FromFile
+}
+
+func (r *resolver) isSaferThanDefault(s setting) bool {
+	if s.safety == safeIfIdempotent {
+		return !r.Producer.Idempotence && s.value.Get() == "1"
+	}
+	return s.safety == unsafeByDefault && s.value.Get() != s.initial
+}
+
+func (r *resolver) sourceInForce(scope Scope, name string) Source {
+	if scope == ScopeTopic {
+		return r.sourceOfTopicSetting(name)
+	}
+	source := r.sourceOf(scope, name)
+	if name == nameIdempotence && source.Origin == FromDefault {
+		obstacle, _ := r.Producer.obstacleToIdempotence()
+		return r.sourceOf(scope, obstacle)
+	}
+	return source
+}
+
+func (r *resolver) sourceOf(scope Scope, name string) Source {
+	if c, ok := r.given[key{scope, name}]; ok {
+		return c.Source
+	}
+	return Source{Origin: FromDefault}
+}
+
+func (r *resolver) sourceOfTopicSetting(name string) Source {
+	if _, own := r.given[key{ScopeTopic, name}]; !own {
+		s, _ := find(r.Topic.settings(), name)
+		if c, _, ok := r.topicDefault(s); ok {
+			return c.Source
+		}
+	}
+	return r.sourceOf(ScopeTopic, name)
+}
