@@ -57,8 +57,7 @@ func Resolve(entries ...Entry) (*Resolved, error) {
 	}
 	r.listSafety(entries)
 	r.warnOfAlienFiles(entries)
-	slices.Sort(r.Ignored)
-	r.Ignored = slices.Compact(r.Ignored)
+	r.tidyIgnored()
 	return &r.Resolved, nil
 }
 
@@ -111,6 +110,17 @@ func (r *resolver) admit(entry Entry, position int) {
 		r.warn(entry.Source, fmt.Sprintf("%s is set again, which replaces line %d", entry.Name, earlier.Source.Line))
 	}
 	r.given[k] = candidate{entry, position}
+}
+
+// tidyIgnored lists each name once. One that only the other client ignores, as
+// happens with a shared file, does have an effect.
+func (r *resolver) tidyIgnored() {
+	slices.Sort(r.Ignored)
+	r.Ignored = slices.DeleteFunc(slices.Compact(r.Ignored), func(name string) bool {
+		_, forProducer := r.Values[ScopeProducer][name]
+		_, forConsumer := r.Values[ScopeConsumer][name]
+		return forProducer || forConsumer
+	})
 }
 
 func (r *resolver) apply(scope Scope) {

@@ -8,9 +8,10 @@ import (
 )
 
 var (
-	// swallowedSecretPattern finds a secret's line inside a value, where a stray backslash puts it.
-	swallowedSecretPattern = regexp.MustCompile(`(?i)(password|passphrase|secret|jaas\.config|\.key|user\.info)\s*[=: ]`)
-	commentPattern         = regexp.MustCompile(`\s(#|//)`)
+	// swallowedLinePattern finds the next line inside a value, where a stray
+	// backslash puts it. That line may hold a secret.
+	swallowedLinePattern = regexp.MustCompile(`(?i)\.\w+\s*=|(password|passphrase|secret|jaas\.config)\s*[=: ]`)
+	commentPattern       = regexp.MustCompile(`\s(#|//)`)
 	// harmlessValuePattern matches the values that an error may repeat.
 	harmlessValuePattern = regexp.MustCompile(`^[-+\w.,: ]{1,24}$`)
 )
@@ -26,8 +27,8 @@ func misreading(entry Entry) string {
 		return "is followed by a comment: " + commentAdvice
 	case hasPlaceholder(entry.Value):
 		return fmt.Sprintf("holds a ${...} placeholder, which kafsim never expands: give the value with --set %s.%s=VALUE", entry.Scope, entry.Name)
-	case swallowedSecretPattern.MatchString(entry.Value):
-		return "seems to hold a secret: look for a stray backslash or a missing line break"
+	case swallowedLinePattern.MatchString(entry.Value):
+		return "seems to hold another setting: look for a stray backslash or a missing line break"
 	}
 	return ""
 }
@@ -43,8 +44,6 @@ func whatWasGiven(text string) string {
 		return "; " + commentAdvice
 	case strings.ContainsAny(text, `"'“”‘’`):
 		return "; quotes are part of the value, so remove them"
-	case strings.Contains(text, "="):
-		return "; look for a stray backslash or a missing line break"
 	}
 	return ""
 }
