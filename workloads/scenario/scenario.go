@@ -1,0 +1,93 @@
+// Package scenario says what a run consists of: the cluster, its topics, Kafka's
+// settings, the traffic and the faults. It reads that from YAML, layers the
+// user's own settings over it, and refuses what cannot run.
+package scenario
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+)
+
+// Scenario is resolved and valid. Concurrent runs share one, so nothing may
+// change it or anything that it refers to.
+type Scenario struct {
+	Name        string
+	Description string
+
+	Cluster  Cluster
+	Topics   []Topic // at least one
+	Broker   config.Broker
+	Producer config.Producer
+	Consumer config.Consumer
+	Workload Workload
+
+	// Faults says which faults each seed may draw.
+	Faults nemesis.Profile
+	// Schedule holds the hand-written faults, which every seed meets.
+	Schedule nemesis.Schedule
+	// Allow names the kinds of anomaly that do not fail a run, unless a bug causes them.
+	Allow []string
+}
+
+// Cluster is the shape of the cluster.
+type Cluster struct {
+	Brokers     int `json:"brokers"`
+	Controllers int `json:"controllers"`
+	// Dedicated puts the controllers on machines of their own. Otherwise the
+	// first Controllers brokers are also the voters.
+	Dedicated bool `json:"dedicated"`
+	Racks     int  `json:"racks"` // from 1 to Brokers
+}
+
+// Topic is a topic that a run creates before its traffic starts.
+type Topic struct {
+	Name       string `json:"name"`
+	Partitions int    `json:"partitions"`
+	Replicas   int    `json:"replicas"` // at most Cluster.Brokers
+	// Settings overrides the broker's defaults, as in a CreateTopics request.
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// Workload is the traffic.
+type Workload struct {
+	Producers  int           // at least 1
+	Consumers  int           // may be 0
+	Rate       int           // records a second, of all producers together
+	RecordSize int           // bytes of a value, at least 16
+	Keys       int           // distinct keys; 0 means null keys
+	Duration   time.Duration // of the fault phase
+}
+
+// Stage names the machines, racks and partitions. The nodes are node-1 and up,
+// the brokers first, and the number is the node id. The clients are producer-1
+// and up, then consumer-1 and up.
+func (s *Scenario) Stage() nemesis.Stage {
+	stage := nemesis.Stage{
+		Brokers:     numbered("node", 1, s.Cluster.Brokers),
+		Controllers: numbered("node", 1, s.Cluster.Controllers),
+		Clients:     slices.Concat(numbered("producer", 1, s.Workload.Producers), numbered("consumer", 1, s.Workload.Consumers)),
+		Racks:       numbered("rack", 1, s.Cluster.Racks),
+	}
+	if s.Cluster.Dedicated {
+		stage.Controllers = numbered("node", s.Cluster.Brokers+1, s.Cluster.Controllers)
+	}
+	for _, topic := range s.Topics {
+		for index := range int32(topic.Partitions) {
+			stage.Partitions = append(stage.Partitions, event.Partition{Topic: topic.Name, Index: index})
+		}
+	}
+	return stage
+}
+
+func numbered(prefix string, first, count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = prefix + "-" + strconv.Itoa(first+i)
+	}
+	return names
+}
