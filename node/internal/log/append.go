@@ -1,0 +1,133 @@
+package log
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kafsim/kafsim/internal/record"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
+)
+
+// Append says where a producer's batch is in the log.
+type Append struct {
+	BaseOffset int64
+	LastOffset int64
+	// LogAppendTime is -1 unless the topic uses the broker's time. For a
+	// duplicate Kafka gives the first copy's latest timestamp on any topic.
+	LogAppendTime int64
+	// Duplicate means that the batch is a retry of the one at these offsets.
+	Duplicate bool
+}
+
+// AppendAsLeader validates the one batch in records and gives it the next offsets.
+// It does not modify records. The batch, duplicate or not, may be acknowledged
+// once SettledOffset has passed it.
+func (l *Log) AppendAsLeader(records []byte, leaderEpoch int32) (Append, error) {
+	if l.closed {
+		return Append{}, errClosed
+	}
+	batch, err := l.admit(records)
+	if err != nil {
+		return Append{}, err
+	}
+	original, err := l.producers.check(batch)
+	if err != nil {
+		return Append{}, err
+	}
+	if original != nil {
+		return Append{original.baseOffset(), original.lastOffset, original.timestamp, true}, nil
+	}
+
+	header := record.Batch(l.header[:])
+	copy(header, batch)
+	header.SetBaseOffset(l.EndOffset())
+	header.SetLeaderEpoch(leaderEpoch)
+	result := Append{BaseOffset: header.BaseOffset(), LastOffset: header.LastOffset(), LogAppendTime: record.NoTimestamp}
+	if l.config.TimestampType == config.LogAppendTime {
+		result.LogAppendTime = header.MaxTimestamp()
+	}
+	if err := l.append(header, batch[record.HeaderSize:], true); err != nil {
+		return Append{}, err
+	}
+	l.flushIfDemanded(result.BaseOffset)
+	return result, nil
+}
+
+// AppendAsFollower appends a leader's batches as they are: all of them or, if one
+// is damaged or does not continue the log, none. It ignores a partial last batch.
+func (l *Log) AppendAsFollower(records []byte) error {
+	if l.closed {
+		return errClosed
+	}
+	endBefore := l.EndOffset()
+	if err := checkReplicated(records, endBefore); err != nil {
+		return err
+	}
+	for batch := range record.Batches(records) {
+		if err := l.append(batch[:record.HeaderSize], batch[record.HeaderSize:], false); err != nil {
+			return err
+		}
+	}
+	l.flushIfDemanded(endBefore)
+	return nil
+}
+
+func checkReplicated(records []byte, endOffset int64) error {
+	for batch, err := range record.Batches(records) {
+		if err == nil {
+			err = batch.Verify()
+		}
+		if err != nil {
+			return fmt.Errorf("%w: at offset %d: %w", kerr.CorruptMessage, endOffset, err)
+		}
+		if !continues(batch, endOffset) {
+			return fmt.Errorf("%w: offsets %d to %d cannot follow a log that ends at %d",
+				kerr.InvalidRecord, batch.BaseOffset(), batch.LastOffset(), endOffset)
+		}
+		endOffset = batch.LastOffset() + 1
+	}
+	return nil
+}
+
+func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
+	if l.epochs.assign(header.LeaderEpoch(), header.BaseOffset()) {
+		if err := l.checkpointEpochs(); err != nil {
+			return err
+		}
+	}
+	// If a power loss undid a truncation but kept a later segment, the two could
+	// pass for one log. So no segment begins until the truncation is durable.
+	if l.active().isFullFor(header, &l.config, l.store.process.WallMillis()) && !l.truncating() {
+		if err := l.roll(); err != nil {
+			return err
+		}
+	}
+	if err := l.active().append(header, body, l.config.IndexIntervalBytes); err != nil {
+		return err
+	}
+	l.producers.note(header)
+	l.store.options.Emit(event.Appended{
+		Partition: l.partition, BaseOffset: header.BaseOffset(), LastOffset: header.LastOffset(),
+		Epoch: header.LeaderEpoch(), CRC: header.CRC(), AsLeader: asLeader,
+	})
+	return nil
+}
+
+// roll begins a new segment, and flushes the old one in the background.
+func (l *Log) roll() error {
+	if err := l.sealActive(); err != nil {
+		return err
+	}
+	return l.addSegment(l.EndOffset())
+}
+
+// sealActive queues all that makes the log durable, and quick to load, up to its end.
+func (l *Log) sealActive() error {
+	l.flush(pendingSync{})
+	if err := l.active().seal(); err != nil {
+		return err
+	}
+	return l.writeSnapshot()
+}
