@@ -30,8 +30,8 @@ func (a *analysis) checkEndOffsets(log *ledger.Log) (regressed bool) {
 		i := slices.IndexFunc(epochs, func(p peaks) bool { return p.epoch == answer.Epoch })
 		if i < 0 {
 			epochs = append(epochs, peaks{answer.Epoch, []int32{query}})
-		} else if queries := epochs[i].queries; answer.Offset > a.answer(queries[len(queries)-1]).Offset {
-			epochs[i].queries = append(queries, query)
+		} else if p := &epochs[i]; answer.Offset > a.answer(p.queries[len(p.queries)-1]).Offset {
+			p.queries = append(p.queries, query)
 		}
 	}
 	return regressed

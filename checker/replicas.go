@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/event"
 )
 
@@ -170,10 +171,10 @@ func (p *partitionModel) excused(replica *replicaModel) bool {
 		slices.Equal(p.state().ISR, []int32{replica.broker})
 }
 
-// violate reports an anomaly about some batches, if it is about any.
+// violate reports an anomaly, at the offsets of the batches if there are any.
 func (p *partitionModel) violate(kind Kind, epoch int32, batches path, brokers ...int32) {
 	anomaly := Anomaly{
-		Kind: kind, Count: 1, Partition: p.name, Offset: -1, OffsetLast: -1,
+		Kind: kind, Count: 1, Partition: p.name, Offset: history.NoOffset, OffsetLast: history.NoOffset,
 		Time: p.checker.now, Brokers: brokers, Epoch: epoch,
 	}
 	if len(batches) > 0 {
