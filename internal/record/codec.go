@@ -35,13 +35,6 @@ func (c Codec) String() string {
 	return codecNames[c]
 }
 
-// ParseCodec finds the codec for a value of compression.type. A topic's
-// "uncompressed" is None; its "producer" names no codec.
-func ParseCodec(name string) (Codec, bool) {
-	index := slices.Index(codecNames[:], name)
-	return Codec(max(index, 0)), index >= 0 || name == "uncompressed"
-}
-
 // DecompressedSizeMax bounds the records of one batch, so that a few hostile bytes cannot fill the memory.
 const DecompressedSizeMax = 64 << 20
 

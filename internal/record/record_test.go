@@ -115,7 +115,7 @@ func TestLogAppendTimeStandsForEveryRecord(t *testing.T) {
 
 func TestBatchesStopsSilentlyAtAPartialBatchAndLoudlyAtGarbage(t *testing.T) {
 	batch := build(record.Record{Value: []byte("v")})
-	for size := range len(batch) {
+	for size := range batch {
 		var got []record.Batch
 		for each, err := range record.Batches(slices.Concat(batch, batch[:size])) {
 			require.NoError(t, err)
@@ -191,16 +191,6 @@ func TestCompressedBytesArePinned(t *testing.T) {
 		}
 		assert.Equal(t, map[string]uint32{"none": 0x40a55c62, "gzip": 0x1b421239, "snappy": 0xf11005e5, "lz4": 0xbcf66807, "zstd": 0x3d2a334f}, got)
 	}
-}
-
-func TestParseCodec(t *testing.T) {
-	for name, want := range map[string]record.Codec{"none": record.None, "uncompressed": record.None, "zstd": record.Zstd} {
-		codec, ok := record.ParseCodec(name)
-		assert.True(t, ok)
-		assert.Equal(t, want, codec)
-	}
-	_, ok := record.ParseCodec("producer")
-	assert.False(t, ok)
 }
 
 func FuzzDecode(f *testing.F) {

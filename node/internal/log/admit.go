@@ -54,7 +54,7 @@ func onlyBatch(records []byte) (record.Batch, error) {
 	if err != nil {
 		return nil, refusal(err)
 	}
-	for range record.Batches(rest) {
+	if _, _, err := record.Cut(rest); !errors.Is(err, record.ErrPartial) {
 		return nil, fmt.Errorf("%w: a partition takes one batch per request", kerr.InvalidRecord)
 	}
 	if batch.BaseOffset() != 0 {

@@ -65,8 +65,11 @@ func (l *Log) AppendAsFollower(records []byte) error {
 	if err := checkReplicated(records, endBefore); err != nil {
 		return err
 	}
-	for batch := range record.Batches(records) {
-		if err := l.append(batch[:record.HeaderSize], batch[record.HeaderSize:], false); err != nil {
+	for batch, err := range record.Batches(records) {
+		if err == nil {
+			err = l.append(batch[:record.HeaderSize], batch[record.HeaderSize:], false)
+		}
+		if err != nil {
 			return err
 		}
 	}
