@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/sim"
+)
+
+// refresher decides when to ask for metadata.
+type refresher struct {
+	timer       *sim.Timer
+	wanted      bool
+	asking      bool
+	topicsAsked int           // how many topics the latest request named
+	expiresAt   time.Duration // metadata.max.age.ms after the latest answer
+	allowedAt   time.Duration // the end of the backoff
+	fruitless   int           // attempts in a row that brought no news
+}
+
+// Refresh asks for new metadata as soon as the backoff allows.
+func (c *Cluster) Refresh() {
+	c.refresher.wanted = true
+	c.scheduleRefresh()
+}
+
+func (c *Cluster) refreshDue() time.Duration {
+	r := &c.refresher
+	switch {
+	case r.asking || c.closed:
+		return sim.Never
+	case r.topicsAsked < len(c.topics): // a new topic skips the backoff
+		return 0
+	case r.wanted:
+		return r.allowedAt
+	default:
+		return max(r.allowedAt, r.expiresAt)
+	}
+}
+
+func (c *Cluster) scheduleRefresh() { c.refresher.timer.FireBy(c.refreshDue()) }
+
+func (c *Cluster) refreshIfDue() {
+	if c.refreshDue() > c.Process.Now() {
+		c.scheduleRefresh()
+		return
+	}
+	if !slices.ContainsFunc(c.current, c.promising) {
+		c.rebootstrap()
+	}
+	node := c.AnyReady()
+	if node == nil {
+		return
+	}
+	request := &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, len(c.topics)), AllowAutoTopicCreation: true}
+	for i, topic := range c.topics {
+		request.Topics[i].Topic = &topic.Name
+	}
+	c.refresher.asking, c.refresher.topicsAsked = true, len(c.topics)
+	wire.Send(node.Peer, request, c.settings.RequestTimeout, c.refreshed)
+}
+
+func (c *Cluster) promising(node *Node) bool {
+	return node.Peer.Connected() || node.Peer.Connecting() || node.Peer.RetryAt() <= c.Process.Now()
+}
+
+// rebootstrap forgets all but the leader epochs, and starts again (KIP-899).
+func (c *Cluster) rebootstrap() {
+	if c.settings.MetadataRecovery == config.RecoveryNone {
+		return
+	}
+	c.current = c.bootstrap
+	for _, topic := range c.topics {
+		topic.forget()
+	}
+}
+
+func (c *Cluster) refreshed(response *kmsg.MetadataResponse, err error) {
+	r := &c.refresher
+	r.asking, r.wanted = false, true
+	r.fruitless++
+	switch {
+	case err != nil:
+	case response.ErrorCode == kerr.RebootstrapRequired.Code:
+		c.rebootstrap()
+	case response.ErrorCode == 0 && len(response.Brokers) > 0: // a broker that is starting knows none
+		c.absorb(response)
+	}
+	r.allowedAt = c.RetryAt(r.fruitless)
+	c.reportChange()
+}
+
+func (c *Cluster) absorb(response *kmsg.MetadataResponse) {
+	r := &c.refresher
+	news := c.Process.Now() >= r.expiresAt
+	r.wanted, r.expiresAt = false, c.Process.Deadline(c.settings.MetadataAgeMax)
+	c.current = nil
+	for _, broker := range response.Brokers {
+		c.current = append(c.current, c.LearnBroker(broker.NodeID, broker.Host, broker.Port))
+	}
+	for i := range response.Topics {
+		answer := &response.Topics[i]
+		if answer.Topic == nil {
+			continue
+		}
+		if topic := c.byName[*answer.Topic]; topic != nil {
+			news = c.absorbTopic(topic, answer) || news
+		}
+	}
+	if news {
+		r.fruitless = 1
+	}
+}

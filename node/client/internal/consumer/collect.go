@@ -1,0 +1,122 @@
+package consumer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kafsim/kafsim/internal/record"
+)
+
+// ErrCorrupt means that the batch at the position is damaged.
+var ErrCorrupt = errors.New("the batch there is damaged; seek past it to go on")
+
+// fetched is what a broker sent for one partition, from its position on.
+type fetched struct {
+	present bool
+	refusal error        // from the broker
+	batch   record.Batch // the one being read, or the last; nil before the first
+	records record.Iterator
+	reading bool   // records is of batch
+	rest    []byte // the batches after it
+}
+
+// collect hands out up to max.poll.records. It stops at an error, which lasts
+// until a poll that has no records to return reports it.
+func (c *Consumer) collect(sink Sink) (count int, err error) {
+	for i := 0; i < len(c.buffered) && count < int(c.settings.PollRecordsMax); {
+		p := c.buffered[i]
+		switch {
+		case p.paused:
+			i++
+		case p.fetched.refusal == nil:
+			read, err := c.read(p, int(c.settings.PollRecordsMax)-count, sink)
+			if count += read; err != nil {
+				return count, p.failure(fmt.Errorf("%w: %w", ErrCorrupt, err))
+			}
+		case count > 0:
+			return count, nil
+		default:
+			if err := c.refused(p); err != nil {
+				return 0, err
+			}
+			if p.query != nil {
+				c.ask([]*query{p.query})
+			}
+		}
+	}
+	return count, nil
+}
+
+func (c *Consumer) refused(p *partition) error {
+	refusal := p.fetched.refusal
+	c.discard(p)
+	switch {
+	case errors.Is(refusal, kerr.OffsetOutOfRange):
+		return c.resetOrFail(p, ResetOutOfRange, refusal)
+	case errors.Is(refusal, kerr.CorruptMessage):
+		return p.failure(fmt.Errorf("%w: %w", ErrCorrupt, refusal))
+	default:
+		return p.failure(refusal)
+	}
+}
+
+// read hands out up to limit records, and moves the position past them.
+func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err error) {
+	f := &p.fetched
+	for count < limit {
+		if !f.reading {
+			if more, err := c.openBatch(f); err != nil {
+				return count, err
+			} else if !more {
+				c.finishFetch(p)
+				break
+			}
+		}
+		if !f.batch.IsControl() && f.records.Next() {
+			if r := &f.records.Record; r.Offset >= p.offset { // a batch may begin before the position
+				p.offset, p.epoch = r.Offset+1, f.batch.LeaderEpoch()
+				sink(p.id, p.epoch, r)
+				count++
+			}
+			continue
+		}
+		if err := f.records.Err(); err != nil {
+			return count, err
+		}
+		// Markers and compaction leave offsets without records.
+		if f.reading = false; f.batch.LastOffset() >= p.offset {
+			p.offset, p.epoch = f.batch.LastOffset()+1, f.batch.LeaderEpoch()
+		}
+	}
+	return count, nil
+}
+
+// openBatch moves on to the next whole batch, and reports whether there is one.
+func (c *Consumer) openBatch(f *fetched) (bool, error) {
+	if len(f.rest) == 0 {
+		return false, nil
+	}
+	batch, rest, err := record.Cut(f.rest)
+	// A response may end within any batch but its first.
+	if errors.Is(err, record.ErrPartial) && f.batch != nil {
+		return false, nil
+	}
+	if err == nil && c.settings.CheckCRCs {
+		err = batch.Verify()
+	}
+	if err != nil {
+		return false, err
+	}
+	f.batch, f.rest, f.records, f.reading = batch, rest, c.codecs.Records(batch), true
+	return true, nil
+}
+
+// finishFetch puts the partition last, so that the others get their share of fetch.max.bytes.
+func (c *Consumer) finishFetch(p *partition) {
+	c.discard(p)
+	i := slices.Index(c.assigned, p)
+	c.assigned = append(slices.Delete(c.assigned, i, i+1), p)
+}

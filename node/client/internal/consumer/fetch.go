@@ -1,0 +1,134 @@
+package consumer
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/fetchsession"
+	"github.com/kafsim/kafsim/node/client/internal/cluster"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
+)
+
+// link is the consumer's state for one broker, which has at most one fetch out.
+type link struct {
+	node     *cluster.Node
+	session  fetchsession.Session
+	answered func(kmsg.Response, error)
+	fetching bool
+	backlog  bool // during sendFetches: the application has yet to take some of its records
+	retryAt  time.Duration
+}
+
+func (c *Consumer) link(node *cluster.Node) *link {
+	if node.Slot >= len(c.links) {
+		c.links = append(c.links, make([]*link, node.Slot+1-len(c.links))...)
+	}
+	if c.links[node.Slot] == nil {
+		l := &link{node: node}
+		l.answered = func(response kmsg.Response, err error) { c.answered(l, response, err) }
+		c.links[node.Slot] = l
+	}
+	return c.links[node.Slot]
+}
+
+func newFetchRequest(settings config.Consumer) *kmsg.FetchRequest {
+	request := kmsg.NewPtrFetchRequest()
+	request.ReplicaID = consumerReplicaID
+	request.MaxWaitMillis = int32(settings.FetchWaitMax.Milliseconds())
+	request.MinBytes, request.MaxBytes = settings.FetchBytesMin, settings.FetchBytesMax
+	return request
+}
+
+// sendFetches asks each idle broker for more. One whose records are still
+// buffered is left alone, lest their partitions drop out of its session.
+func (c *Consumer) sendFetches() {
+	for _, p := range c.buffered {
+		if p.fetchable() {
+			p.source.backlog = true
+		}
+	}
+	for _, p := range c.assigned {
+		if p.fetchable() && !p.fetched.present && !c.backingOff(p.retryAt) {
+			c.want(p)
+		}
+	}
+	for _, l := range c.links {
+		if l == nil {
+			continue
+		}
+		l.backlog = false
+		if l.session.Wanted() > 0 {
+			l.session.Build(c.request)
+			l.fetching = true
+			l.node.Peer.Send(c.request, c.settings.RequestTimeout, l.answered)
+		}
+	}
+}
+
+func (c *Consumer) want(p *partition) {
+	leader := c.reach(p.topic, p.id.Index)
+	if leader == nil {
+		return
+	}
+	l := c.link(leader)
+	if l.fetching || l.backlog || c.backingOff(l.retryAt) {
+		return
+	}
+	fetch := kmsg.NewFetchRequestTopicPartition()
+	fetch.Partition, fetch.FetchOffset = p.id.Index, p.offset
+	fetch.CurrentLeaderEpoch, fetch.PartitionMaxBytes = p.leaderEpoch, c.settings.PartitionFetchBytesMax
+	l.session.Want(p.id.Topic, p.topic.ID, fetch)
+	p.source = l
+}
+
+func (c *Consumer) answered(l *link, response kmsg.Response, err error) {
+	l.fetching = false
+	c.cluster.Changed.Notify()
+	if err != nil {
+		l.session.Failed()
+		l.retryAt = c.process.Deadline(c.settings.RetryBackoff)
+		return
+	}
+	result := response.(*kmsg.FetchResponse)
+	if !l.session.Received(result) {
+		if result.ErrorCode != kerr.FetchSessionIDNotFound.Code && result.ErrorCode != kerr.InvalidFetchSessionEpoch.Code {
+			l.retryAt = c.process.Deadline(c.settings.RetryBackoff)
+			c.cluster.Refresh()
+		}
+		return
+	}
+	for _, broker := range result.Brokers {
+		c.cluster.LearnBroker(broker.NodeID, broker.Host, broker.Port)
+	}
+	for i := range result.Topics {
+		topic := &result.Topics[i]
+		for j := range topic.Partitions {
+			answer := &topic.Partitions[j]
+			if p := c.byID[event.Partition{Topic: topic.Topic, Index: answer.Partition}]; p != nil && p.source == l && !p.fetched.present {
+				c.receive(p, answer)
+			}
+		}
+	}
+}
+
+func (c *Consumer) receive(p *partition, answer *kmsg.FetchResponseTopicPartition) {
+	if answer.ErrorCode == 0 && len(answer.RecordBatches) == 0 {
+		return
+	}
+	var refusal error
+	if answer.ErrorCode != 0 {
+		refusal = kerr.ErrorForCode(answer.ErrorCode)
+	}
+	if refusal != nil && transient(refusal) {
+		// A new leader ends the backoff.
+		p.retryAt = c.process.Deadline(c.settings.RetryBackoff)
+		c.cluster.LearnLeader(p.topic, p.id.Index, answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch)
+		c.cluster.Refresh()
+		return
+	}
+	p.fetched = fetched{present: true, refusal: refusal, rest: answer.RecordBatches}
+	c.buffered = append(c.buffered, p)
+}
