@@ -32,6 +32,18 @@ type Scenario struct {
 	Schedule nemesis.Schedule
 	// Allow names the kinds of anomaly that do not fail a run, unless a bug causes them.
 	Allow []string
+
+	// Safety lists the settings that decide whether records can be lost,
+	// duplicated or reordered, as they are in force.
+	Safety []Setting
+	// Ignored names the given keys that have no effect, once each and sorted.
+	Ignored []string
+	// Warnings tell where the outcome may not be what the user expects.
+	Warnings []string
+
+	// values holds what was given of Broker, Producer and Consumer. It has no
+	// secret and nothing that is specific to a host.
+	values config.Values
 }
 
 // Cluster is the shape of the cluster.

@@ -1,0 +1,68 @@
+package scenario
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The limits are well above what users bring, and below what exhausts a laptop.
+const (
+	brokersMax     = 100
+	controllersMax = 9
+	topicsMax      = 1000
+	partitionsMax  = 10_000 // of all topics
+	clientsMax     = 1000   // of each kind
+	rateMax        = 1_000_000
+	recordSizeMin  = 16
+	recordSizeMax  = 16 << 20
+	keysMax        = 10_000_000
+	durationMin    = time.Second
+	durationMax    = 24 * time.Hour
+	faultsMax      = 5000
+	allowedMax     = 100
+	nameLengthMax  = 200
+
+	// memoryMax bounds one run, whose simulated disks keep every replica of every record.
+	memoryMax = 4 << 30
+	// recordOverhead is about what a replica of a record costs beyond its value.
+	recordOverhead = 200
+)
+
+func (s *Scenario) checkSize() error {
+	partitions, replicas := 0, 0
+	for _, topic := range s.Topics {
+		partitions += topic.Partitions
+		replicas = max(replicas, topic.Replicas)
+	}
+	if partitions > partitionsMax {
+		return fmt.Errorf("the topics have %d partitions in all: the limit is %d", partitions, partitionsMax)
+	}
+	w := s.Workload
+	records := int64(w.Rate) * w.Duration.Milliseconds() / 1000
+	if recordsMax := memoryMax / (int64(w.RecordSize+recordOverhead) * int64(replicas)); records > recordsMax {
+		return fmt.Errorf("%d records a second for %v are %d records, but at %d bytes and %d replicas only %d fit in the %d GiB that a run may take: lower the rate, the duration or the record size",
+			w.Rate, w.Duration, records, w.RecordSize, replicas, recordsMax, memoryMax>>30)
+	}
+	return nil
+}
+
+var topicNamePattern = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+func (d *draft) checkTopicName(name string) error {
+	// Kafka's metrics confuse dots with underscores, so it refuses names that differ only in those.
+	collides := func(other topicDraft) bool {
+		return strings.ReplaceAll(other.name, ".", "_") == strings.ReplaceAll(name, ".", "_")
+	}
+	switch {
+	case !topicNamePattern.MatchString(name) || name == "." || name == "..":
+		return fmt.Errorf("%.80q is not a topic name: use 1 to 249 ASCII letters, digits, '.', '_' and '-'", name)
+	case slices.Contains([]string{"__cluster_metadata", "__consumer_offsets", "__transaction_state"}, name):
+		return fmt.Errorf("%s is one of Kafka's own topics", name)
+	case slices.ContainsFunc(d.topics, collides):
+		return fmt.Errorf("there is already a topic %s, or one that differs only in '.' and '_'", name)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package scenario
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/kafsim/kafsim/internal/text"
+)
+
+// Reference is the name of the built-in scenario that fills in what others omit.
+const Reference = "queue"
+
+const fileSizeMax = 1 << 20
+
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+// Builtins returns the names of the built-in scenarios, sorted.
+func Builtins() []string {
+	files, _ := builtinFiles.ReadDir("builtin") // the compiler has checked that it exists
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = strings.TrimSuffix(file.Name(), ".yaml")
+	}
+	return names
+}
+
+// Load resolves a built-in scenario, or else a YAML file, with overrides layered on it.
+func Load(nameOrPath string, overrides Overrides) (*Scenario, error) {
+	d, err := readDraft(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return d.resolve(overrides)
+}
+
+// Parse resolves a scenario in YAML or JSON, such as MarshalJSON writes.
+// Messages and the sources of settings name path.
+func Parse(path, content string) (*Scenario, error) {
+	d, err := parseDraft(path, content)
+	if err != nil {
+		return nil, err
+	}
+	return d.resolve(Overrides{})
+}
+
+func readDraft(nameOrPath string) (*draft, error) {
+	if content, err := builtinFiles.ReadFile("builtin/" + nameOrPath + ".yaml"); err == nil {
+		return parseDraft("", string(content))
+	}
+	extension := filepath.Ext(nameOrPath)
+	if extension == ".properties" {
+		return nil, fmt.Errorf("%s is not a scenario: give it with --broker, --producer or --consumer", nameOrPath)
+	}
+	content, err := text.ReadFile(nameOrPath, fileSizeMax)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && extension == "":
+		return nil, fmt.Errorf("%q is neither a file nor a built-in scenario%s", nameOrPath, suggest(nameOrPath, Builtins()))
+	case err != nil:
+		return nil, err
+	}
+	return parseDraft(nameOrPath, content)
+}
