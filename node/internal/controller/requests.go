@@ -1,0 +1,62 @@
+package controller
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/wire"
+)
+
+func (c *Controller) serveDecisions() {
+	serve(c, 3, 4, (*decider).registerBroker)
+	serve(c, 0, 1, (*decider).brokerHeartbeat)
+	serve(c, 3, 3, (*decider).alterPartition)
+	serve(c, 0, 0, (*decider).allocateProducerIDs)
+	serve(c, 2, 7, (*decider).createTopics)
+	serve(c, 1, 6, (*decider).deleteTopics)
+	serve(c, 0, 2, (*decider).electLeaders)
+}
+
+// serve answers a request once all that the decider knew of has committed,
+// whether this request wrote it or an earlier one did.
+func serve[Request kmsg.Request, Response kmsg.Response](c *Controller, versionMin, versionMax int16, decide func(*decider, Request) Response) {
+	wire.Handle(c.server, versionMin, versionMax, func(call *wire.Call, request Request) {
+		if !c.Active() {
+			call.Reply(refusal(request, kerr.NotController))
+			return
+		}
+		response := decide(c.decider, request)
+		if nextOffset := c.decider.image.NextOffset; nextOffset == c.image.NextOffset {
+			call.Reply(response)
+		} else {
+			c.answers = append(c.answers, answer{nextOffset, func(committed bool) {
+				if committed {
+					call.Reply(response)
+				} else {
+					call.Reply(refusal(request, kerr.NotController))
+				}
+			}})
+		}
+		c.commit()
+	})
+}
+
+// refusal is the response that fails a whole request.
+func refusal(request kmsg.Request, cause *kerr.Error) kmsg.Response {
+	switch request := request.(type) {
+	case *kmsg.BrokerRegistrationRequest:
+		return refuseRegistration(cause)
+	case *kmsg.BrokerHeartbeatRequest:
+		return &kmsg.BrokerHeartbeatResponse{ErrorCode: cause.Code, IsFenced: true}
+	case *kmsg.AlterPartitionRequest:
+		return &kmsg.AlterPartitionResponse{ErrorCode: cause.Code}
+	case *kmsg.AllocateProducerIDsRequest:
+		return &kmsg.AllocateProducerIDsResponse{ErrorCode: cause.Code}
+	case *kmsg.CreateTopicsRequest:
+		return refuseCreations(request, fail(cause, cause.Description))
+	case *kmsg.DeleteTopicsRequest:
+		return refuseDeletions(request, cause)
+	default:
+		return &kmsg.ElectLeadersResponse{ErrorCode: cause.Code}
+	}
+}
