@@ -12,6 +12,9 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
+// rebootstrapAfter is Java's default for metadata.recovery.rebootstrap.trigger.ms (KIP-1102).
+const rebootstrapAfter = 5 * time.Minute
+
 // refresher decides when to ask for metadata.
 type refresher struct {
 	timer       *sim.Timer
@@ -20,6 +23,7 @@ type refresher struct {
 	topicsAsked int           // how many topics the latest request named
 	expiresAt   time.Duration // metadata.max.age.ms after the latest answer
 	allowedAt   time.Duration // the end of the backoff
+	giveUpAt    time.Duration // when to rebootstrap if no answer comes; zero while none is sought
 	fruitless   int           // attempts in a row that brought no news
 }
 
@@ -50,7 +54,10 @@ func (c *Cluster) refreshIfDue() {
 		c.scheduleRefresh()
 		return
 	}
-	if !slices.ContainsFunc(c.current, c.promising) {
+	if c.refresher.giveUpAt == 0 {
+		c.refresher.giveUpAt = c.Process.Deadline(rebootstrapAfter)
+	}
+	if c.Process.Now() >= c.refresher.giveUpAt || !slices.ContainsFunc(c.current, c.promising) {
 		c.rebootstrap()
 	}
 	node := c.AnyReady()
@@ -74,7 +81,7 @@ func (c *Cluster) rebootstrap() {
 	if c.settings.MetadataRecovery == config.RecoveryNone {
 		return
 	}
-	c.current = c.bootstrap
+	c.current, c.refresher.giveUpAt = c.bootstrap, 0
 	for _, topic := range c.topics {
 		topic.forget()
 	}
@@ -98,7 +105,7 @@ func (c *Cluster) refreshed(response *kmsg.MetadataResponse, err error) {
 func (c *Cluster) absorb(response *kmsg.MetadataResponse) {
 	r := &c.refresher
 	news := c.Process.Now() >= r.expiresAt
-	r.wanted, r.expiresAt = false, c.Process.Deadline(c.settings.MetadataAgeMax)
+	r.wanted, r.giveUpAt, r.expiresAt = false, 0, c.Process.Deadline(c.settings.MetadataAgeMax)
 	c.current = nil
 	for _, broker := range response.Brokers {
 		c.current = append(c.current, c.LearnBroker(broker.NodeID, broker.Host, broker.Port))

@@ -178,7 +178,7 @@ func (p *Producer) send(l *link) {
 		return
 	}
 	l.node.Peer.SendOneWay(&p.request)
-	p.wake()
+	p.settleOneWay()
 }
 
 func (p *Producer) drain(q *queue, leaderEpoch int32) *batch {

@@ -66,7 +66,7 @@ func (p *Producer) Place(t *Topic, key []byte) int32 {
 		t.turn++
 		return candidates[(t.turn-1)%len(candidates)]
 	case key != nil && !p.settings.PartitionerIgnoreKeys:
-		return (Murmur2(key) & math.MaxInt32) % int32(len(t.Metadata.Partitions))
+		return (murmur2(key) & math.MaxInt32) % int32(len(t.Metadata.Partitions))
 	default:
 		return Sticky
 	}
@@ -121,8 +121,8 @@ func (t *Topic) draw(random *sim.Rand) int32 {
 	}
 }
 
-// Murmur2 is Austin Appleby's MurmurHash2 with Kafka's seed.
-func Murmur2(data []byte) int32 {
+// murmur2 is Austin Appleby's MurmurHash2 with Kafka's seed.
+func murmur2(data []byte) int32 {
 	const seed, multiplier = 0x9747b28c, 0x5bd1e995
 	hash := seed ^ uint32(len(data))
 	for ; len(data) >= 4; data = data[4:] {
