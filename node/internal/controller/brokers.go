@@ -80,11 +80,8 @@ func (d *decider) brokerHeartbeat(request *kmsg.BrokerHeartbeatRequest) *kmsg.Br
 	case request.WantFence:
 		d.fence(broker.ID)
 	}
-	if response.ShouldShutdown {
-		session.expiry = 0 // its successor need not wait
-		if !broker.Fenced {
-			d.fence(broker.ID)
-		}
+	if response.ShouldShutdown && !broker.Fenced {
+		d.fence(broker.ID) // as in Kafka, its successor still waits out the session
 	}
 	response.IsFenced = broker.Fenced
 	return response

@@ -172,7 +172,7 @@ func (d *decider) assignManually(wanted *kmsg.CreateTopicsRequestTopic) ([][]int
 	}
 	assignment := make([][]int32, len(wanted.ReplicaAssignment))
 	for _, given := range wanted.ReplicaAssignment {
-		problem := ""
+		var problem string
 		switch index, replicas := int(given.Partition), given.Replicas; {
 		case index < 0 || index >= len(assignment) || assignment[index] != nil:
 			problem = "breaks the numbering from 0, without gaps or repeats"
