@@ -141,6 +141,12 @@ func (c *Consumer) EndOffsets(partitions ...Partition) ([]int64, error) {
 	return c.edges(partitions, consumer.Latest)
 }
 
+// HighWatermarks is EndOffsets with the epoch of each leader that answered,
+// which tells a deposed leader's answer from a current one.
+func (c *Consumer) HighWatermarks(partitions ...Partition) ([]TimedOffset, error) {
+	return c.core.ListOffsets(partitions, consumer.Latest)
+}
+
 func (c *Consumer) edges(partitions []Partition, edge int64) ([]int64, error) {
 	found, err := c.core.ListOffsets(partitions, edge)
 	var offsets []int64

@@ -1,0 +1,127 @@
+// Package node runs Kafka on simulated machines: brokers and KRaft controllers
+// that know of each other only through the network, and of their own past only
+// through their disks.
+package node
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/internal/quorum"
+	"github.com/kafsim/kafsim/sim"
+)
+
+// The ports of a node's two listeners.
+const (
+	DataPort       = 9092 // clients and followers
+	ControllerPort = 9093 // brokers and other controllers
+)
+
+// Options describe a cluster. Its machines are named node-1 and up, the
+// brokers first, and the number is the node id.
+type Options struct {
+	// Prefix comes before each machine's name, to tell the clusters of a world apart.
+	Prefix      string
+	Brokers     int
+	Controllers int
+	// Dedicated puts the controllers on machines of their own. Otherwise the
+	// first Controllers brokers are also the voters.
+	Dedicated bool
+	Racks     int // nodes go to rack-1 and up in turn; zero means one
+	Config    config.Broker
+	Events    event.Sink // may be nil
+}
+
+// Cluster is a set of nodes that form one Kafka cluster.
+type Cluster struct {
+	network *netsim.Network
+	options Options
+	id      string
+	cost    wire.Cost
+	nodes   []*Node
+	voters  []quorum.Voter
+	decided int64 // the metadata offset of the latest decision reported
+}
+
+// NewCluster adds a cluster's machines to a world. No node runs until it is started.
+func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cluster, error) {
+	switch {
+	case options.Brokers < 1 || options.Controllers < 1:
+		return nil, errors.New("a cluster needs a broker and a controller")
+	case !options.Dedicated && options.Controllers > options.Brokers:
+		return nil, errors.New("there are more controllers than brokers, so they need machines of their own")
+	case options.Config == config.Broker{}:
+		return nil, errors.New("the cluster's Config is empty: start from config.DefaultBroker")
+	}
+	id := world.Rand(options.Prefix + "cluster").UUID()
+	c := &Cluster{
+		network: network, options: options, id: base64.RawURLEncoding.EncodeToString(id[:]), decided: -1,
+		cost: wire.Cost{PerMessage: 5 * time.Microsecond, PerKiB: 500 * time.Nanosecond},
+	}
+	count := options.Brokers
+	if options.Dedicated {
+		count += options.Controllers
+	}
+	for i := range count {
+		n := c.addNode(world, int32(i+1))
+		n.isBroker = i < options.Brokers
+		n.isController = !n.isBroker || !options.Dedicated && i < options.Controllers
+		if n.isController {
+			c.voters = append(c.voters, quorum.Voter{ID: n.id, Address: n.address(ControllerPort)})
+		}
+	}
+	return c, nil
+}
+
+func (c *Cluster) addNode(world *sim.World, id int32) *Node {
+	rack := "rack-" + strconv.Itoa(int(id-1)%cmp.Or(c.options.Racks, 1)+1)
+	machine := world.NewMachine(c.options.Prefix+"node-"+strconv.Itoa(int(id)), rack)
+	c.network.Attach(machine)
+	n := &Node{
+		cluster: c, id: id, machine: machine,
+		dataDisk: disk.New(machine, "data", disk.SSD()), metadataDisk: disk.New(machine, "metadata", disk.SSD()),
+	}
+	c.nodes = append(c.nodes, n)
+	return n
+}
+
+// Start starts every node that is not running.
+func (c *Cluster) Start() {
+	for _, n := range c.nodes {
+		n.Start()
+	}
+}
+
+// Nodes lists the nodes in the order of their ids.
+func (c *Cluster) Nodes() []*Node { return c.nodes }
+
+// Bootstrap lists the brokers' addresses, for bootstrap.servers.
+func (c *Cluster) Bootstrap() []netsim.Address {
+	addresses := make([]netsim.Address, c.options.Brokers)
+	for i := range addresses {
+		addresses[i] = c.nodes[i].address(DataPort)
+	}
+	return addresses
+}
+
+func (c *Cluster) report(n *Node, e event.Event) {
+	if c.options.Events != nil {
+		c.options.Events(event.Entry{Time: n.machine.World().Now(), Node: n.id, Event: e})
+	}
+}
+
+// reportDecision passes each decision on once, although every voter applies it.
+func (c *Cluster) reportDecision(n *Node, offset int64, e event.Event) {
+	if offset > c.decided {
+		c.decided = offset
+		c.report(n, e)
+	}
+}

@@ -1,0 +1,165 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/internal/metadata"
+	"github.com/kafsim/kafsim/node/internal/replica"
+)
+
+const (
+	fetchVersionByID         = 13
+	fetchVersionReplicaState = 15
+)
+
+// pendingFetch is the request that a session has not answered yet.
+type pendingFetch struct {
+	call        *wire.Call // nil if there is none
+	parked      bool       // it waits in purgatory
+	incremental bool
+	reader      replica.Reader
+	bytesMin    int
+	bytesMax    int
+	bytesReady  int  // the sum over the partitions' outlooks
+	urgent      bool // some partition has an error or a divergence to report
+}
+
+// fetch answers at once if there is enough to send, and otherwise parks the
+// request until there is, or its time is up.
+func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
+	reader := replica.Reader{ReplicaID: request.ReplicaID, BrokerEpoch: metadata.NoBrokerEpoch}
+	if request.Version >= fetchVersionReplicaState {
+		reader = replica.Reader{ReplicaID: request.ReplicaState.ID, BrokerEpoch: request.ReplicaState.Epoch}
+	}
+	s, err := b.sessionFor(request, reader.IsFollower())
+	if err != nil {
+		call.Reply(&kmsg.FetchResponse{ErrorCode: err.Code})
+		return
+	}
+	bytesMax := min(request.MaxBytes, b.options.Config.FetchBytesMax)
+	s.pending = pendingFetch{
+		call: call, incremental: request.SessionEpoch > 0, reader: reader,
+		bytesMin: int(min(request.MinBytes, bytesMax)), bytesMax: int(bytesMax),
+	}
+	for _, p := range s.partitions {
+		p.outlook = replica.Outlook{}
+		if err := p.locate(); err != nil {
+			p.expect(replica.Outlook{Err: err})
+		} else {
+			p.expect(p.replica.Fetched(reader, p.position))
+		}
+	}
+	if s.pending.satisfied() || request.MaxWaitMillis <= 0 || len(s.partitions) == 0 {
+		s.answer()
+		return
+	}
+	s.pending.parked = true
+	s.waitUntil(b.process.Deadline(millis(request.MaxWaitMillis)))
+}
+
+func (f *pendingFetch) satisfied() bool { return f.urgent || f.bytesReady >= f.bytesMin }
+
+// PartitionChanged implements replica.Watcher.
+func (p *fetchPartition) PartitionChanged() {
+	if s := p.session; s.pending.parked {
+		p.expect(p.replica.Look(s.pending.reader, p.position))
+		if s.pending.satisfied() {
+			s.answer()
+		}
+	}
+}
+
+func (p *fetchPartition) expect(outlook replica.Outlook) {
+	pending := &p.session.pending
+	outlook.Bytes = min(outlook.Bytes, max(p.bytesMax, 1))
+	pending.bytesReady += outlook.Bytes - p.outlook.Bytes
+	pending.urgent = pending.urgent || outlook.Err != nil || outlook.Diverged
+	p.outlook = outlook
+}
+
+// answer ends the pending request, if there is one, with what there is now.
+func (s *fetchSession) answer() {
+	pending := s.pending
+	if pending.call == nil {
+		return
+	}
+	s.pending = pendingFetch{}
+	response := &s.response
+	response.SessionID, response.Topics, response.Brokers = s.id, response.Topics[:0], response.Brokers[:0]
+	room, starved := pending.bytesMax, 0
+	for i, p := range s.partitions {
+		if !pending.incremental || p.hasNews() {
+			answer := s.addAnswer(p)
+			p.read(answer, pending.reader, room, room == pending.bytesMax)
+			room -= len(answer.RecordBatches)
+			if starved == 0 && p.outlook.Bytes > 0 && len(answer.RecordBatches) == 0 {
+				starved = i
+			}
+		}
+	}
+	if starved > 0 { // the first that found no room goes first next time
+		s.partitions = slices.Concat(s.partitions[starved:], s.partitions[:starved])
+	}
+	pending.call.Reply(response)
+	if s.id == noSession {
+		s.close()
+	}
+}
+
+// hasNews reports whether an incremental response must mention the partition.
+func (p *fetchPartition) hasNews() bool {
+	return p.outlook != replica.Outlook{} ||
+		p.sentWatermark != p.replica.HighWatermark() || p.sentStart != p.replica.StartOffset()
+}
+
+func (s *fetchSession) addAnswer(p *fetchPartition) *kmsg.FetchResponseTopicPartition {
+	topics := s.response.Topics
+	last := len(topics) - 1
+	if last < 0 || topics[last].TopicID != p.key.topicID || topics[last].Topic != p.key.topic {
+		last++
+		topics = slices.Grow(topics, 1)[:last+1]
+		topics[last] = kmsg.FetchResponseTopic{Topic: p.key.topic, TopicID: p.key.topicID, Partitions: topics[last].Partitions[:0]}
+		s.response.Topics = topics
+	}
+	topics[last].Partitions = append(topics[last].Partitions, kmsg.NewFetchResponseTopicPartition())
+	return &topics[last].Partitions[len(topics[last].Partitions)-1]
+}
+
+func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader replica.Reader, room int, first bool) {
+	answer.Partition, answer.RecordBatches = p.key.index, []byte{}
+	err := p.outlook.Err
+	if p.outlook.Bytes > 0 {
+		var records []byte
+		if records, err = p.replica.Read(reader, p.position.Offset, max(0, min(p.bytesMax, room)), first); records != nil {
+			answer.RecordBatches = records
+		}
+	}
+	if err != nil {
+		p.refuse(answer, err)
+		return
+	}
+	if p.outlook.Diverged {
+		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.outlook.Diverging.Epoch, p.outlook.Diverging.Offset
+	}
+	p.sentWatermark, p.sentStart = p.replica.HighWatermark(), p.replica.StartOffset()
+	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.sentWatermark, p.sentWatermark, p.sentStart
+}
+
+func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *kerr.Error) {
+	s := p.session
+	answer.ErrorCode, answer.HighWatermark, p.sentWatermark = err.Code, -1, -1
+	leader, epoch := s.broker.redirect(err, p.topic(), p.key.index)
+	if leader == nil {
+		return
+	}
+	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = leader.ID, epoch
+	if !slices.ContainsFunc(s.response.Brokers, func(listed kmsg.FetchResponseBroker) bool { return listed.NodeID == leader.ID }) {
+		s.response.Brokers = append(s.response.Brokers, kmsg.FetchResponseBroker{
+			NodeID: leader.ID, Host: leader.Address.Host, Port: int32(leader.Address.Port), Rack: rackOf(leader),
+		})
+	}
+}

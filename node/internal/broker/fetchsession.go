@@ -1,0 +1,196 @@
+package broker
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/node/internal/metadata"
+	"github.com/kafsim/kafsim/node/internal/replica"
+	"github.com/kafsim/kafsim/sim"
+)
+
+const (
+	noSession           = 0
+	sessionEpochInitial = 0  // a full fetch that asks for a session
+	sessionEpochFinal   = -1 // a full fetch that wants none
+
+	// sessionIdleMin is how long a session must go unused before another may evict it.
+	sessionIdleMin = 2 * time.Minute
+)
+
+// fetchSessions remembers what each fetcher wants, so that its requests and
+// their responses name only what has changed (KIP-227).
+type fetchSessions struct {
+	all  []*fetchSession // oldest first
+	byID map[int32]*fetchSession
+}
+
+// fetchSession is a fetcher's partitions. A fetch without a session gets one
+// that has no id and lasts for that request.
+type fetchSession struct {
+	broker     *Broker
+	id         int32
+	nextEpoch  int32
+	byID       bool // topics are named by id
+	follower   bool
+	usedAt     time.Duration
+	partitions []*fetchPartition
+	byKey      map[fetchKey]*fetchPartition
+
+	pending  pendingFetch
+	deadline time.Duration
+	timer    *sim.Timer // never later than deadline
+	response kmsg.FetchResponse
+}
+
+// fetchKey has the topic's name or its id, not both.
+type fetchKey struct {
+	topic   string
+	topicID metadata.TopicID
+	index   int32
+}
+
+type fetchPartition struct {
+	session  *fetchSession
+	key      fetchKey
+	position replica.Position
+	bytesMax int
+	replica  *replica.Partition // watched while set
+	outlook  replica.Outlook    // kept current while the session has a request
+
+	sentWatermark, sentStart int64
+}
+
+// sessionFor finds or opens the request's session and applies the request's changes.
+func (b *Broker) sessionFor(request *kmsg.FetchRequest, follower bool) (*fetchSession, *kerr.Error) {
+	s, byID := b.sessions.byID[request.SessionID], request.Version >= fetchVersionByID
+	switch {
+	case request.SessionEpoch == sessionEpochInitial || request.SessionEpoch == sessionEpochFinal:
+		if s != nil {
+			b.sessions.evict(s)
+		}
+		s = &fetchSession{broker: b, byID: byID, follower: follower, byKey: map[fetchKey]*fetchPartition{}}
+		s.timer = b.process.NewTimer(s.checkDeadline)
+		if request.SessionEpoch == sessionEpochInitial && len(request.Topics) > 0 {
+			b.sessions.admit(s)
+		}
+	case s == nil:
+		return nil, kerr.FetchSessionIDNotFound
+	case s.nextEpoch != request.SessionEpoch:
+		return nil, kerr.InvalidFetchSessionEpoch
+	case s.byID != byID:
+		return nil, kerr.FetchSessionTopicIDError
+	default:
+		s.answer()
+	}
+	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
+	s.usedAt = b.process.Now()
+	s.update(request)
+	if len(s.partitions) == 0 && s.id != noSession {
+		b.sessions.evict(s)
+	}
+	return s, nil
+}
+
+// admit gives the session an id if there is a slot, or one can be taken from a
+// session that is idle, or from a consumer for a follower.
+func (c *fetchSessions) admit(s *fetchSession) {
+	b := s.broker
+	if len(c.all) >= int(b.options.Config.FetchSessionSlots) {
+		victim := slices.IndexFunc(c.all, func(other *fetchSession) bool {
+			return b.process.Now()-other.usedAt > sessionIdleMin || s.follower && !other.follower
+		})
+		if victim < 0 {
+			return
+		}
+		c.evict(c.all[victim])
+	}
+	for s.id == noSession || c.byID[s.id] != nil {
+		s.id = int32(b.random.Int(math.MaxInt32))
+	}
+	if c.byID == nil {
+		c.byID = map[int32]*fetchSession{}
+	}
+	c.all, c.byID[s.id] = append(c.all, s), s
+}
+
+func (c *fetchSessions) evict(s *fetchSession) {
+	c.all = slices.DeleteFunc(c.all, func(other *fetchSession) bool { return other == s })
+	delete(c.byID, s.id)
+	s.id = noSession
+	s.answer()
+	s.close()
+}
+
+func (s *fetchSession) update(request *kmsg.FetchRequest) {
+	for i := range request.Topics {
+		topic := &request.Topics[i]
+		for j := range topic.Partitions {
+			wanted := &topic.Partitions[j]
+			key := fetchKey{topic.Topic, topic.TopicID, wanted.Partition}
+			p := s.byKey[key]
+			if p == nil {
+				p = &fetchPartition{session: s, key: key, sentWatermark: -1}
+				s.partitions, s.byKey[key] = append(s.partitions, p), p
+			}
+			p.position = replica.Position{Offset: wanted.FetchOffset, LastEpoch: wanted.LastFetchedEpoch, LeaderEpoch: wanted.CurrentLeaderEpoch}
+			p.bytesMax = int(wanted.PartitionMaxBytes)
+		}
+	}
+	for _, topic := range request.ForgottenTopics {
+		for _, index := range topic.Partitions {
+			if p := s.byKey[fetchKey{topic.Topic, topic.TopicID, index}]; p != nil {
+				p.unwatch()
+				delete(s.byKey, p.key)
+				s.partitions = slices.DeleteFunc(s.partitions, func(other *fetchPartition) bool { return other == p })
+			}
+		}
+	}
+}
+
+func (s *fetchSession) waitUntil(deadline time.Duration) {
+	s.deadline = deadline
+	s.timer.FireBy(deadline)
+}
+
+func (s *fetchSession) checkDeadline() {
+	if s.deadline > s.broker.process.Now() {
+		s.timer.ResetAt(s.deadline)
+		return
+	}
+	s.answer()
+}
+
+func (s *fetchSession) close() {
+	s.timer.Stop()
+	for _, p := range s.partitions {
+		p.unwatch()
+	}
+}
+
+func (p *fetchPartition) topic() *metadata.Topic {
+	return p.session.broker.findTopic(p.key.topic, p.key.topicID, p.session.byID)
+}
+
+// locate finds and watches the local replica, or says why there is none.
+func (p *fetchPartition) locate() (err *kerr.Error) {
+	if p.replica != nil && !p.replica.Retired() {
+		return nil
+	}
+	p.unwatch()
+	if p.replica, err = p.session.broker.findReplica(p.topic(), p.key.index, p.session.byID); err == nil {
+		p.replica.Watch(p)
+	}
+	return err
+}
+
+func (p *fetchPartition) unwatch() {
+	if p.replica != nil {
+		p.replica.Unwatch(p)
+		p.replica = nil
+	}
+}

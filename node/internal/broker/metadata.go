@@ -1,0 +1,97 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/internal/metadata"
+)
+
+const metadataVersionAutoCreateFlag = 4
+
+// describeMetadata answers from this broker's image, however stale that is.
+func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest) {
+	response := kmsg.NewPtrMetadataResponse()
+	response.ClusterID = &b.image.ClusterID
+	for _, broker := range b.image.Brokers() {
+		if !broker.Fenced {
+			response.Brokers = append(response.Brokers, kmsg.MetadataResponseBroker{
+				NodeID: broker.ID, Host: broker.Address.Host, Port: int32(broker.Address.Port), Rack: rackOf(broker),
+			})
+		}
+	}
+	if len(response.Brokers) > 0 {
+		// Clients cannot reach the controller, and any broker forwards to it.
+		response.ControllerID = response.Brokers[b.random.Int(len(response.Brokers))].NodeID
+	}
+	if request.Topics == nil || request.Version == 0 && len(request.Topics) == 0 {
+		for _, topic := range b.image.Topics() {
+			response.Topics = append(response.Topics, b.describeTopic(topic))
+		}
+	}
+	create := b.options.Config.AutoCreateTopics && (request.AllowAutoTopicCreation || request.Version < metadataVersionAutoCreateFlag)
+	for _, wanted := range request.Topics {
+		response.Topics = append(response.Topics, b.describeWanted(wanted, create))
+	}
+	call.Reply(response)
+}
+
+func (b *Broker) describeWanted(wanted kmsg.MetadataRequestTopic, create bool) kmsg.MetadataResponseTopic {
+	byID, name := wanted.Topic == nil || wanted.TopicID != metadata.TopicID{}, ""
+	if !byID {
+		name = *wanted.Topic
+	}
+	if topic := b.findTopic(name, wanted.TopicID, byID); topic != nil {
+		return b.describeTopic(topic)
+	}
+	missing := kmsg.NewMetadataResponseTopic()
+	missing.Topic, missing.TopicID, missing.ErrorCode = wanted.Topic, wanted.TopicID, kerr.UnknownTopicOrPartition.Code
+	switch {
+	case byID:
+		missing.ErrorCode = kerr.UnknownTopicID.Code
+	case config.CheckTopicName(name) != nil:
+		missing.ErrorCode = kerr.InvalidTopicException.Code
+	case create:
+		b.autoCreate(name)
+	}
+	return missing
+}
+
+func (b *Broker) describeTopic(topic *metadata.Topic) kmsg.MetadataResponseTopic {
+	described := kmsg.NewMetadataResponseTopic()
+	described.Topic, described.TopicID = &topic.Name, topic.ID
+	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
+	for i := range topic.Partitions {
+		state, answer := &topic.Partitions[i], &described.Partitions[i]
+		answer.Partition, answer.Leader, answer.LeaderEpoch = int32(i), state.Leader, state.LeaderEpoch
+		answer.Replicas, answer.ISR = state.Replicas, state.ISR
+		for _, id := range state.Replicas {
+			if b.aliveBroker(id) == nil {
+				answer.OfflineReplicas = append(answer.OfflineReplicas, id)
+			}
+		}
+		if state.Leader == metadata.NoLeader || slices.Contains(answer.OfflineReplicas, state.Leader) {
+			answer.Leader, answer.ErrorCode = metadata.NoLeader, kerr.LeaderNotAvailable.Code
+		}
+	}
+	return described
+}
+
+// autoCreate asks for the topic in the background. The client finds it by asking again.
+func (b *Broker) autoCreate(name string) {
+	if b.creating[name] {
+		return
+	}
+	b.creating[name] = true
+	settings := &b.options.Config
+	request := kmsg.NewPtrCreateTopicsRequest()
+	request.Version = request.MaxVersion()
+	request.Topics = []kmsg.CreateTopicsRequestTopic{{
+		Topic: name, NumPartitions: settings.NumPartitions, ReplicationFactor: settings.DefaultReplicationFactor,
+	}}
+	b.controller.Forward(request, func(kmsg.Response, error) { delete(b.creating, name) })
+}

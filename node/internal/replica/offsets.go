@@ -1,0 +1,53 @@
+package replica
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kafsim/kafsim/node/internal/log"
+)
+
+// The special timestamps of ListOffsets.
+const (
+	latestOffset        = -1
+	earliestOffset      = -2
+	maxTimestampOffset  = -3
+	earliestLocalOffset = -4
+)
+
+// ListOffset answers ListOffsets for one timestamp.
+func (p *Partition) ListOffset(reader Reader, timestamp int64, leaderEpoch int32) (log.TimedOffset, *kerr.Error) {
+	none := log.TimedOffset{Offset: -1, Timestamp: -1, Epoch: log.NoEpoch}
+	if err := p.checkLeader(leaderEpoch); err != nil {
+		return none, err
+	}
+	// Until the watermark reaches this epoch, the last leader may have told
+	// clients of a higher one (KIP-207).
+	stale := !reader.IsFollower() && p.log.HighWatermark() < p.leading.epochStart
+	limit := p.limitFor(reader)
+
+	found := none
+	var err error
+	switch {
+	case timestamp == earliestOffset || timestamp == earliestLocalOffset:
+		start := p.log.StartOffset()
+		return log.TimedOffset{Offset: start, Timestamp: -1, Epoch: p.log.EpochAt(start)}, nil
+	case timestamp == latestOffset && stale:
+		return none, kerr.OffsetNotAvailable
+	case timestamp == latestOffset:
+		return log.TimedOffset{Offset: limit, Timestamp: -1, Epoch: p.leaderEpoch}, nil
+	case timestamp == maxTimestampOffset:
+		found, err = p.log.OffsetOfMaxTimestamp()
+	case timestamp >= 0:
+		found, err = p.log.OffsetForTime(timestamp)
+	}
+	switch {
+	case err != nil:
+		return none, p.manager.refusal(err)
+	case 0 <= found.Offset && found.Offset < limit:
+		return found, nil
+	case stale:
+		return none, kerr.OffsetNotAvailable
+	default:
+		return none, nil
+	}
+}
