@@ -90,3 +90,8 @@ func (k Kind) destroysData() bool { return k == PowerLoss || k == DiskReplace ||
 func (k Kind) stopsUncleanly() bool {
 	return k == Crash || k == PowerLoss || k == DiskReplace || k == DiskError || k == DiskFull
 }
+
+// isInstant reports whether the kind has nothing to undo, so that its length means nothing.
+func (k Kind) isInstant() bool {
+	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || k == ElectLeaders
+}

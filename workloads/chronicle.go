@@ -1,0 +1,104 @@
+package workloads
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/sim"
+)
+
+// chronicle keeps a run's rare events, for explaining anomalies, and counts its marks.
+type chronicle struct {
+	entries    []event.Entry
+	marks      map[Mark]int
+	partitions []event.PartitionChanged // the latest state of each
+	positions  map[event.Partition]int  // in partitions
+	unfenced   int                      // how often a broker has been
+	controller int32                    // zero before the first is elected
+	arrivals   map[batch]int32          // the latest request that has brought each batch
+	changed    sim.Signal
+}
+
+// batch identifies an idempotent producer's batch across its retries.
+type batch struct {
+	producerID          int64
+	partition, sequence int32
+	producerEpoch       int32
+}
+
+func newChronicle() *chronicle {
+	return &chronicle{marks: map[Mark]int{}, positions: map[event.Partition]int{}, arrivals: map[batch]int32{}}
+}
+
+func (c *chronicle) observe(entry event.Entry) {
+	switch e := entry.Event.(type) {
+	case event.Appended, event.WatermarkAdvanced:
+		return
+	case event.Produced:
+		c.noteProduced(e)
+		return
+	case event.ControllerElected:
+		c.mark(MarkControllerFailover, c.controller != 0 && c.controller != entry.Node)
+		c.controller = entry.Node
+	case event.BrokerUnfenced:
+		c.unfenced++
+	case event.PartitionChanged:
+		c.notePartition(e)
+	case event.Truncated:
+		c.mark(MarkTruncation, e.To < e.From)
+	case event.LogOpened:
+		c.mark(MarkTornTail, e.TornBytes > 0)
+	}
+	c.entries = append(c.entries, entry)
+	c.changed.Notify()
+}
+
+func (c *chronicle) mark(mark Mark, reached bool) {
+	if reached {
+		c.marks[mark]++
+	}
+}
+
+func (c *chronicle) notePartition(now event.PartitionChanged) {
+	position, known := c.positions[now.Partition]
+	if !known {
+		c.positions[now.Partition] = len(c.partitions)
+		c.partitions = append(c.partitions, now)
+		return
+	}
+	before := c.partitions[position]
+	c.partitions[position] = now
+	c.mark(MarkLeaderChange, now.Leader != before.Leader && now.Leader != event.NoLeader)
+	c.mark(MarkUnderMinISR, len(now.ISR) < int(now.MinISR) && len(before.ISR) >= int(before.MinISR))
+	c.mark(MarkEligibleElection, now.Election == event.EligibleElection)
+	c.mark(MarkUncleanElection, now.Election == event.UncleanElection || now.Election == event.LastKnownElection)
+}
+
+func (c *chronicle) noteProduced(e event.Produced) {
+	c.mark(MarkDeduplicatedRetry, e.Duplicate)
+	if e.ProducerID < 0 {
+		return
+	}
+	key := batch{e.ProducerID, int32(c.positions[e.Partition]), e.Sequence, int32(e.ProducerEpoch)}
+	latest := c.arrivals[key]
+	c.arrivals[key] = max(latest, e.CorrelationID)
+	c.mark(MarkRequestAfterRetry, e.CorrelationID < latest)
+}
+
+// stateAt is a partition as the controller had it at a time.
+func (c *chronicle) stateAt(partition event.Partition, at time.Duration) event.PartitionChanged {
+	for _, entry := range slices.Backward(c.entries) {
+		if state, ok := entry.Event.(event.PartitionChanged); ok && state.Partition == partition && entry.Time <= at {
+			return state
+		}
+	}
+	return event.PartitionChanged{}
+}
+
+// underReplicated lists the partitions that lack a leader or a member of their ISR.
+func (c *chronicle) underReplicated() []event.PartitionChanged {
+	return slices.DeleteFunc(slices.Clone(c.partitions), func(p event.PartitionChanged) bool {
+		return p.Leader != event.NoLeader && len(p.ISR) == len(p.Replicas)
+	})
+}

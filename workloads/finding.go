@@ -1,0 +1,44 @@
+package workloads
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kafsim/kafsim/checker"
+)
+
+// findings blames every anomaly, so that one bug cannot hide among a thousand
+// expected losses, and sums them up by kind and cause.
+func (t *trial) findings(anomalies []checker.Anomaly) []Finding {
+	var findings []Finding
+	add := func(kind checker.Kind, count int, blame blame, witness func() string) {
+		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Kind == string(kind) && f.Cause == blame.cause })
+		if i < 0 {
+			i = len(findings)
+			findings = append(findings, Finding{
+				Kind: string(kind), Cause: blame.cause, Witness: witness(), Story: blame.story(), Ticket: blame.ticket,
+				Allowed: blame.cause != CauseBug && slices.Contains(t.scenario.Allow, string(kind)),
+			})
+		}
+		findings[i].Count += count
+		for _, advice := range blame.advice {
+			if !slices.Contains(findings[i].Advice, advice) {
+				findings[i].Advice = append(findings[i].Advice, advice)
+			}
+		}
+	}
+	for _, anomaly := range anomalies {
+		add(anomaly.Kind, anomaly.Count, t.blame(anomaly), anomaly.String)
+	}
+	for _, p := range t.unhealed {
+		add(checker.Stuck, 1, t.blameDamage(t.world.Now()), func() string {
+			return fmt.Sprintf("Long after the faults had healed, the ISR of %v held %s of the replicas %s.", p.Partition, nodeList(p.ISR), nodeList(p.Replicas))
+		})
+	}
+	gravity := []Cause{CauseBug, CauseKafka, CauseSettings, CauseApplication, CauseFaults}
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Compare(slices.Index(gravity, a.Cause), slices.Index(gravity, b.Cause))
+	})
+	return findings
+}

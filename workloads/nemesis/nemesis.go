@@ -1,0 +1,137 @@
+package nemesis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node"
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/sim"
+)
+
+// Setting is what a nemesis acts on.
+type Setting struct {
+	Stage   Stage
+	Network *netsim.Network
+	Cluster *node.Cluster
+	Clients []*sim.Machine
+	// Severity decides whether faults beyond Kafka's promise are skipped.
+	Severity Severity
+	// ElectLeaders asks the cluster for a preferred election.
+	ElectLeaders func()
+}
+
+// Nemesis plays a schedule. It also restarts nodes that exit by themselves.
+type Nemesis struct {
+	setting  Setting
+	world    *sim.World
+	machines []*sim.Machine // nodes, then clients
+	view     view
+
+	healAt  time.Duration
+	healed  bool
+	armed   []Fault // wait for their trigger
+	actions []*action
+	strikes []Strike
+}
+
+// New returns a nemesis that does nothing yet. It must Observe the cluster from its start.
+func New(world *sim.World, setting Setting) *Nemesis {
+	n := &Nemesis{setting: setting, world: world}
+	n.view = view{controller: event.NoLeader, byName: map[event.Partition]*partitionView{}}
+	for _, member := range setting.Cluster.Nodes() {
+		n.view.servers = append(n.view.servers, newServer(member))
+		n.machines = append(n.machines, member.Machine())
+	}
+	n.machines = append(n.machines, setting.Clients...)
+	return n
+}
+
+// Play starts a schedule of valid faults now, and heals them all after the duration.
+func (n *Nemesis) Play(schedule Schedule, duration time.Duration) {
+	n.healAt = n.world.Deadline(duration)
+	n.world.After(duration, n.heal)
+	for _, fault := range schedule {
+		n.world.After(time.Duration(fault.At), func() {
+			if fault.On == "" {
+				n.strike(fault, moment{})
+			} else if !n.healed {
+				n.armed = append(n.armed, fault)
+			}
+		})
+	}
+}
+
+// Observe takes the cluster's next event.
+func (n *Nemesis) Observe(entry event.Entry) {
+	before := n.view.observe(entry)
+	if len(n.armed) > 0 {
+		momentsOf(entry, before, n.trigger)
+	}
+}
+
+// Strikes lists the faults that have come due, in order.
+func (n *Nemesis) Strikes() []Strike { return n.strikes }
+
+// trigger strikes in an event of its own, since a node is still in the middle of the moment.
+func (n *Nemesis) trigger(at moment) {
+	n.armed = slices.DeleteFunc(n.armed, func(fault Fault) bool {
+		if fault.On == at.trigger {
+			n.world.After(time.Duration(fault.Delay), func() { n.strike(fault, at) })
+		}
+		return fault.On == at.trigger
+	})
+}
+
+func (n *Nemesis) strike(fault Fault, at moment) {
+	if n.healed {
+		return
+	}
+	a := n.prepare(fault, at)
+	strike := Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now() + a.span()}
+	for _, m := range a.targets {
+		strike.Machines = append(strike.Machines, m.Name())
+	}
+	switch info, _ := fault.Kind.info(); {
+	case info.device != cluster && len(a.targets) == 0:
+		strike.Skipped = "no machine had that role"
+	case n.setting.Severity == Default:
+		strike.Skipped = a.beyondPromise()
+	default:
+		strike.Beyond = a.beyondPromise()
+	}
+	n.strikes = append(n.strikes, strike)
+	if strike.Skipped != "" {
+		return
+	}
+	n.world.Trace(sim.Place("fault"), []byte(string(fault.Kind)+" "+strings.Join(strike.Machines, " ")))
+	a.perform()
+	n.actions = append(n.actions, a)
+	if fault.For != 0 {
+		n.world.After(time.Duration(fault.For), a.end)
+	}
+}
+
+func (n *Nemesis) prepare(fault Fault, at moment) *action {
+	a := &action{Nemesis: n, fault: fault, random: sim.NewRand(uint64(fault.Choice), "fault")}
+	a.targets = n.aim(fault.Target, at, a.random)
+	a.peers = without(n.machines, a.targets)
+	if fault.Peers != "" || len(a.peers) == 0 {
+		a.peers = n.aim(cmp.Or(fault.Peers, everyone), at, a.random)
+	}
+	if fault.Kind == Bridge {
+		a.peers = without(a.peers, a.targets)
+	}
+	return a
+}
+
+func (n *Nemesis) heal() {
+	n.healed, n.armed = true, nil
+	for _, a := range n.actions {
+		a.end()
+	}
+	n.actions = nil
+}

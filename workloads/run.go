@@ -1,0 +1,70 @@
+// Package workloads runs a scenario: it builds the cluster, drives the clients
+// and the faults, has the checkers judge, and says what caused each anomaly.
+package workloads
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/sim"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// Schedule returns the faults of a seed: those that it draws, then the scenario's own.
+func Schedule(s *scenario.Scenario, seed uint64) nemesis.Schedule {
+	return slices.Concat(nemesis.Draw(s.Faults, s.Stage(), s.Workload.Duration, seed), s.Schedule)
+}
+
+// Run is a pure function: the same arguments give the same result on any
+// machine. It never panics, and runs may share a scenario concurrently.
+func Run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) (result Result) {
+	stage := s.Stage()
+	for i, fault := range schedule {
+		if err := fault.Validate(stage); err != nil {
+			return Result{Inconclusive: fmt.Sprintf("fault %d of the schedule cannot be played: %v", i+1, err)}
+		}
+	}
+	t, err := newTrial(s, stage, seed)
+	if err != nil {
+		return Result{Inconclusive: err.Error()}
+	}
+	defer t.world.Close()
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+			return
+		case sim.AssertionError:
+			result.Findings = []Finding{{
+				Kind: "assertion", Count: 1, Cause: CauseBug,
+				Witness: fmt.Sprintf("At %v it was not true that %s.", t.world.Now(), cause.Invariant),
+			}}
+		default:
+			result.Inconclusive = fmt.Sprintf("kafsim panicked: %v", cause)
+		}
+		result.Stack = string(debug.Stack())
+		t.summarize(&result)
+	}()
+
+	if err := t.play(schedule); err != nil {
+		result.Inconclusive = err.Error()
+		t.summarize(&result)
+		return result
+	}
+	t.summarize(&result)
+	verdict := checker.Check(t.recorder.Finish())
+	counts := verdict.Counts
+	result.Records = Records{Acked: counts.SendsOK, Failed: counts.SendsFail, Unknown: counts.SendsInfo, Read: counts.RecordsRead}
+	result.Inconclusive = verdict.Inconclusive
+	result.Findings = t.findings(slices.Concat(verdict.Anomalies, t.replication.Anomalies()))
+	return result
+}
+
+func (t *trial) summarize(result *Result) {
+	result.Trace = t.world.TraceHash() + t.recorder.Digest()
+	result.Simulated = t.world.Now()
+	result.Faults = t.nemesis.Strikes()
+	result.Marks = t.chronicle.marks
+}

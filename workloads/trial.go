@@ -1,0 +1,152 @@
+package workloads
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node"
+	"github.com/kafsim/kafsim/node/client"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/sim"
+	"github.com/kafsim/kafsim/workloads/internal/program"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// stepsAtOneInstantMax is far more events than any real instant holds.
+const stepsAtOneInstantMax = 1 << 22
+
+// trial is one run in progress.
+type trial struct {
+	scenario    *scenario.Scenario
+	world       *sim.World
+	cluster     *node.Cluster
+	nemesis     *nemesis.Nemesis
+	operator    *sim.Process
+	admin       *client.Admin
+	queue       *program.Queue
+	recorder    *history.Recorder
+	replication *checker.Replication
+	chronicle   *chronicle
+
+	unhealed []event.PartitionChanged // partitions whose ISR was not whole in time
+}
+
+func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, error) {
+	world := sim.NewWorld(seed)
+	network := netsim.New(world, netsim.Datacenter())
+	t := &trial{
+		scenario: s, world: world, recorder: history.NewRecorder(world.Now),
+		replication: checker.NewReplication(), chronicle: newChronicle(),
+	}
+	var err error
+	t.cluster, err = node.NewCluster(world, network, node.Options{
+		Brokers: s.Cluster.Brokers, Controllers: s.Cluster.Controllers, Dedicated: s.Cluster.Dedicated, Racks: s.Cluster.Racks,
+		Config: s.Broker, Events: t.observe,
+	})
+	if err != nil {
+		return nil, err
+	}
+	rig := &program.Rig{Scenario: s, Network: network, Bootstrap: t.cluster.Bootstrap(), Recorder: t.recorder, Partitions: stage.Partitions}
+	for i, name := range stage.Clients {
+		rig.Clients = append(rig.Clients, world.NewMachine(name, stage.Racks[i%len(stage.Racks)]))
+	}
+	t.operator = world.NewMachine("operator", stage.Racks[0]).Start("operator")
+	rig.Operator = &client.Host{Process: t.operator, Network: network, Bootstrap: rig.Bootstrap}
+	t.nemesis = nemesis.New(world, nemesis.Setting{
+		Stage: stage, Network: network, Cluster: t.cluster, Clients: rig.Clients,
+		Severity: s.Faults.Severity, ElectLeaders: t.electLeaders,
+	})
+	if t.admin, err = client.NewAdmin(rig.Operator, config.DefaultConsumer().Client, time.Minute); err != nil {
+		return nil, err
+	}
+	t.queue, err = program.NewQueue(rig)
+	return t, err
+}
+
+func (t *trial) observe(entry event.Entry) {
+	t.replication.Observe(entry)
+	t.nemesis.Observe(entry)
+	t.chronicle.observe(entry)
+}
+
+func (t *trial) electLeaders() {
+	t.operator.Go(func() {
+		_ = t.admin.ElectLeaders(client.ElectPreferred) // amid faults it often fails, as it would for an operator
+	})
+}
+
+// play runs the world until the operator has led it through all phases.
+func (t *trial) play(schedule nemesis.Schedule) (err error) {
+	done := false
+	t.cluster.Start()
+	t.operator.Go(func() {
+		err = t.direct(schedule)
+		done = true
+	})
+	for instant, steps := t.world.Now(), 0; !done; steps++ {
+		sim.Assert(t.world.Step(), "the operator waits only with a deadline")
+		if t.world.Now() > instant {
+			instant, steps = t.world.Now(), 0
+		}
+		sim.Assert(steps < stepsAtOneInstantMax, "time advances")
+	}
+	return err
+}
+
+func (t *trial) direct(schedule nemesis.Schedule) error {
+	if err := t.setUp(t.deadline()); err != nil {
+		return err
+	}
+	duration := t.scenario.Workload.Duration
+	t.nemesis.Play(schedule, duration)
+	t.queue.Offer(t.world.Deadline(duration))
+
+	deadline := t.deadline()
+	t.queue.Settle(deadline)
+	t.await(deadline, func() bool { return len(t.chronicle.underReplicated()) == 0 })
+	t.unhealed = t.chronicle.underReplicated()
+	return t.queue.ReadAll(t.deadline())
+}
+
+func (t *trial) setUp(deadline time.Duration) error {
+	if !t.await(deadline, func() bool { return t.chronicle.unfenced == t.scenario.Cluster.Brokers }) {
+		return errors.New("the brokers did not come up, even without faults")
+	}
+	for _, topic := range t.scenario.Topics {
+		err := t.admin.CreateTopics(client.NewTopic{
+			Name: topic.Name, Partitions: int32(topic.Partitions), ReplicationFactor: int16(topic.Replicas), Settings: topic.Settings,
+		})
+		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return fmt.Errorf("the topic could not be created: %w", err)
+		}
+	}
+	return t.queue.Prepare(deadline)
+}
+
+// await blocks the operator until the cluster's state satisfies the condition, and reports whether it does.
+func (t *trial) await(deadline time.Duration, condition func() bool) bool {
+	for !condition() && t.operator.Wait(&t.chronicle.changed, deadline) {
+	}
+	return condition()
+}
+
+// deadline bounds a phase without faults. It outlasts every timeout that may
+// still be running, but counts one that means "forever" as an hour.
+func (t *trial) deadline() time.Duration {
+	s, bound := t.scenario, 5*time.Minute
+	for _, timeout := range []time.Duration{
+		s.Producer.DeliveryTimeout, s.Consumer.RequestTimeout,
+		s.Broker.SessionTimeout, s.Broker.ReplicaSocketTimeout, s.Broker.ReplicaLagTimeMax, s.Broker.ReplicaFetchBackoff,
+	} {
+		bound += min(timeout, time.Hour)
+	}
+	return t.world.Deadline(bound)
+}
