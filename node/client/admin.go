@@ -138,7 +138,7 @@ func (a *Admin) DescribeTopics(names ...string) ([]TopicInfo, error) {
 }
 
 // ElectLeaders holds an election in the partitions, or in all if none is
-// named, and joins the errors. It is none that a partition needs no election.
+// named, and joins the errors. A partition that needs no election is no error.
 func (a *Admin) ElectLeaders(election Election, partitions ...Partition) error {
 	request := &kmsg.ElectLeadersRequest{ElectionType: int8(election), TimeoutMillis: a.brokerMillis}
 	for _, partition := range partitions {

@@ -105,7 +105,8 @@ func (f *fake) run(program func()) {
 		program()
 		finished = true
 	})
-	for !finished && f.world.Now() < 24*time.Hour && f.world.Step() {
+	for !finished && f.world.Now() < 24*time.Hour && f.world.NextEventTime() != sim.Never {
+		f.world.Step()
 	}
 	require.True(f.t, finished, "the program is stuck")
 }

@@ -127,8 +127,8 @@ func TestTheConsumerReturnsExactlyTheLog(t *testing.T) {
 			}
 			disturbances.Stop()
 			require.NoError(t, c.Resume())
-			for poll(3 * time.Second) {
-				continue
+			for more := true; more; {
+				more = poll(3 * time.Second)
 			}
 		})
 		for index := range f.logs {

@@ -68,9 +68,10 @@ func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err erro
 	f := &p.fetched
 	for count < limit {
 		if !f.reading {
-			if more, err := c.openBatch(f); err != nil {
+			if err := c.openBatch(f); err != nil {
 				return count, err
-			} else if !more {
+			}
+			if !f.reading {
 				c.finishFetch(p)
 				break
 			}
@@ -94,24 +95,24 @@ func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err erro
 	return count, nil
 }
 
-// openBatch moves on to the next whole batch, and reports whether there is one.
-func (c *Consumer) openBatch(f *fetched) (bool, error) {
+// openBatch moves on to the next whole batch, if there is one.
+func (c *Consumer) openBatch(f *fetched) error {
 	if len(f.rest) == 0 {
-		return false, nil
+		return nil
 	}
 	batch, rest, err := record.Cut(f.rest)
 	// A response may end within any batch but its first.
 	if errors.Is(err, record.ErrPartial) && f.batch != nil {
-		return false, nil
+		return nil
 	}
 	if err == nil && c.settings.CheckCRCs {
 		err = batch.Verify()
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
 	f.batch, f.rest, f.records, f.reading = batch, rest, c.codecs.Records(batch), true
-	return true, nil
+	return nil
 }
 
 // finishFetch puts the partition last, so that the others get their share of fetch.max.bytes.

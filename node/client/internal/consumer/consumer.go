@@ -21,16 +21,16 @@ import (
 // ErrNotAssigned is the error of a call about a partition that the consumer does not have.
 var ErrNotAssigned = errors.New("the partition is not assigned to this consumer")
 
-// idlePollMin is the least time that a poll without records takes, so that a
+// idlePollFloor is the least time that a poll without records takes, so that a
 // loop of them cannot stop the simulated clock.
-const idlePollMin = time.Millisecond
+const idlePollFloor = time.Millisecond
 
 // Sink takes the records of a poll.
 type Sink func(partition event.Partition, leaderEpoch int32, r *record.Record)
 
 // Consumer reads the partitions that it is assigned.
 type Consumer struct {
-	// OnReset is told, in the polling task, of each position that the consumer sets itself.
+	// OnReset, if set, is told, in the polling task, of each position that the consumer sets itself.
 	OnReset func(Reset)
 
 	cluster  *cluster.Cluster
@@ -49,7 +49,7 @@ type Consumer struct {
 // New returns a consumer with valid settings and no partitions.
 func New(view *cluster.Cluster, settings config.Consumer) *Consumer {
 	return &Consumer{
-		OnReset: func(Reset) {}, cluster: view, process: view.Process, settings: settings,
+		cluster: view, process: view.Process, settings: settings,
 		request: newFetchRequest(settings),
 	}
 }
@@ -86,8 +86,7 @@ func checkPartitions(view *cluster.Cluster, ids []event.Partition) error {
 	return view.Usable()
 }
 
-// Assignment lists the partitions, in no particular order.
-func (c *Consumer) Assignment() []event.Partition {
+func (c *Consumer) assignment() []event.Partition {
 	ids := make([]event.Partition, len(c.assigned))
 	for i, p := range c.assigned {
 		ids[i] = p.id
@@ -107,7 +106,7 @@ func (c *Consumer) checkAssigned(ids ...event.Partition) error {
 // each changes the partitions, or all if none is named, provided that all are assigned.
 func (c *Consumer) each(ids []event.Partition, change func(*partition)) error {
 	if len(ids) == 0 {
-		ids = c.Assignment()
+		ids = c.assignment()
 	}
 	if err := c.checkAssigned(ids...); err != nil {
 		return err
@@ -164,9 +163,9 @@ func (c *Consumer) Poll(timeout time.Duration, sink Sink) error {
 	if err := c.cluster.MayBlock(); err != nil {
 		return err
 	}
-	count, err := c.poll(c.process.Deadline(max(timeout, idlePollMin)), sink)
+	count, err := c.poll(c.process.Deadline(max(timeout, idlePollFloor)), sink)
 	if count == 0 && err != nil {
-		c.process.Sleep(idlePollMin)
+		c.process.Sleep(idlePollFloor)
 		return err
 	}
 	return nil

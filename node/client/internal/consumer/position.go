@@ -196,7 +196,9 @@ func (c *Consumer) finishValidation(p *partition, end Offset) error {
 func (c *Consumer) finishReset(p *partition, offset int64, epoch int32, reason ResetReason) {
 	reset := Reset{Partition: p.id, From: p.offset, To: offset, Reason: reason}
 	c.moveTo(p, offset, epoch)
-	c.OnReset(reset)
+	if c.OnReset != nil {
+		c.OnReset(reset)
+	}
 }
 
 // transient reports whether an error of a partition is one to retry without telling the application.

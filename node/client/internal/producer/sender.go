@@ -51,8 +51,9 @@ func (p *Producer) round() {
 	if p.settings.Idempotence && !p.prepareSequences() {
 		return
 	}
-	for i := 0; i < len(p.active); i++ { // a listener may add to it
-		for q := p.active[i]; p.sendFrom(q); {
+	for _, q := range p.active {
+		for leader := p.readyLeader(q); leader != nil; leader = p.readyLeader(q) {
+			p.send(p.link(leader))
 		}
 	}
 	p.active = slices.DeleteFunc(p.active, func(q *queue) bool {
@@ -113,29 +114,28 @@ func (p *Producer) expire() {
 	}
 }
 
-// sendFrom sends a request to the queue's leader if the queue calls for one, and reports whether it did.
-func (p *Producer) sendFrom(q *queue) bool {
+// readyLeader returns the queue's leader, if the queue calls for a request and the leader can take one.
+func (p *Producer) readyLeader(q *queue) *cluster.Node {
 	if len(q.waiting) == 0 {
-		return false
+		return nil
 	}
 	leader, epoch := q.topic.Metadata.Leader(q.partition.Index)
 	if leader == nil {
 		p.cluster.Refresh()
-		return false
+		return nil
 	}
 	if !p.drainable(q, epoch) {
-		return false
+		return nil
 	}
 	b := q.waiting[0]
 	if due := b.createdAt + p.settings.Linger; p.process.Now() < due && len(q.waiting) == 1 && !b.full() && !p.hurried() {
 		p.timer.FireBy(due)
-		return false
+		return nil
 	}
 	if !leader.Ready() || leader.Peer.InFlight() >= int(p.settings.InFlightMax) {
-		return false
+		return nil
 	}
-	p.send(p.link(leader))
-	return true
+	return leader
 }
 
 // drainable reports whether the queue's first batch may go out. A retry waits
@@ -213,17 +213,16 @@ func (p *Producer) addToRequest(b *batch) {
 	p.request.Topics = topics
 }
 
-// settleOneWay counts a request with acks=0 as a success once the socket has taken all of it.
+// settleOneWay counts a request with acks=0 as a success once the socket has
+// taken all of it. Until then its link gets no other.
 func (p *Producer) settleOneWay() {
 	for _, l := range p.links {
-		for l != nil && len(l.counts) > 0 {
-			if l.node.Peer.Ready() {
-				p.answered(l, nil, nil)
-			} else if !l.node.Peer.Connected() {
-				p.answered(l, nil, wire.ErrDisconnected)
-			} else {
-				break
-			}
+		switch {
+		case l == nil || len(l.counts) == 0:
+		case l.node.Peer.Ready():
+			p.answered(l, nil, nil)
+		case !l.node.Peer.Connected():
+			p.answered(l, nil, wire.ErrDisconnected)
 		}
 	}
 }
