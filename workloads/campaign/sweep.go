@@ -1,0 +1,94 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// Plan says which seeds of a scenario to run.
+type Plan struct {
+	Scenario *scenario.Scenario
+	First    uint64
+	// Count is how many seeds to run. Zero is no limit, and needs a Budget.
+	Count uint64
+	// Budget is the wall time after which no further seed starts. Zero is no limit.
+	Budget time.Duration
+	// KeepGoing goes on past the lowest failing seed.
+	KeepGoing bool
+	// Out is the directory for cases.
+	Out string
+}
+
+// Sweep is what came of a plan. Its runs are those of the seeds from Plan.First on.
+type Sweep struct {
+	Plan Plan
+	Summary
+	// SaveError is why the first case that could not be written was not.
+	SaveError error
+}
+
+// Sweep carries out a plan. It saves a case for each run that fails or panics.
+// If ctx is cancelled, it returns what is known by then.
+func (r Runner) Sweep(ctx context.Context, plan Plan) *Sweep {
+	sweep := &Sweep{Plan: plan, Summary: newSummary()}
+	start := time.Now()
+	more := func(index uint64) bool {
+		spent := plan.Budget > 0 && index > 0 && time.Since(start) >= plan.Budget
+		return !spent && (plan.Count == 0 || index < plan.Count) && index <= math.MaxUint64-plan.First
+	}
+	for t := range r.inOrder(ctx, more, func(index uint64) trial { return r.trySeed(plan.Scenario, plan.First+index) }) {
+		casePath := ""
+		if t.Failed() || t.Stack != "" {
+			casePath = sweep.save(newCase(t, r.Version))
+		}
+		sweep.add(t, casePath)
+		r.report(&sweep.Summary)
+		if t.Failed() && !plan.KeepGoing {
+			return sweep
+		}
+	}
+	sweep.Interrupted = ctx.Err() != nil && (plan.Count == 0 || uint64(sweep.Runs) < plan.Count)
+	return sweep
+}
+
+// Verdict is Pass only if the sweep came to its end and every run passed.
+func (s *Sweep) Verdict() Verdict {
+	switch {
+	case len(s.Failures) > 0:
+		return Fail
+	case len(s.Inconclusive) > 0 || s.Interrupted:
+		return NoVerdict
+	}
+	return Pass
+}
+
+func (s *Sweep) save(c *Case) (path string) {
+	c.Path = filepath.Join(s.Plan.Out, fmt.Sprintf("%s-%d", fileName(c.Scenario.Name), c.Seed), "case.json")
+	err := c.write()
+	if err == nil {
+		return c.Path
+	}
+	if s.SaveError == nil {
+		s.SaveError = fmt.Errorf("cannot save the case of seed %d: %w", c.Seed, err)
+	}
+	return ""
+}
+
+var unsafeInFileNamePattern = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// fileName makes of a scenario's name one that every file system and shell takes as it is.
+func fileName(name string) string {
+	const lengthMax = 64
+	name = unsafeInFileNamePattern.ReplaceAllString(name, "-")
+	if name = strings.Trim(name[:min(len(name), lengthMax)], "-"); name == "" {
+		return "scenario"
+	}
+	return name
+}
