@@ -1,0 +1,92 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/campaign"
+)
+
+var causeMeanings = map[workloads.Cause]string{
+	workloads.CauseBug:         "Kafka's contract was broken, and neither the settings nor the faults explain it.",
+	workloads.CauseKafka:       "This is a known flaw that Kafka really has.",
+	workloads.CauseSettings:    "Kafka allows this under these settings.",
+	workloads.CauseApplication: "The client program's own pattern leads to this.",
+	workloads.CauseFaults:      "The faults went beyond what Kafka promises to survive.",
+}
+
+// outcome tells all that is known of a run that did not pass.
+func (p *page) outcome(o campaign.Outcome) {
+	for i, finding := range o.Findings {
+		// Anomalies of one cause are mostly one mishap, whose story is told once.
+		p.finding(o.Seed, finding, slices.ContainsFunc(o.Findings[:i], func(told workloads.Finding) bool {
+			return told.Cause == finding.Cause && slices.Equal(told.Advice, finding.Advice)
+		}))
+	}
+	if o.Inconclusive != "" {
+		p.gap()
+		p.hang(yellow, fmt.Sprintf("Seed %d gives no verdict: ", o.Seed), o.Inconclusive)
+	}
+	if o.Stack != "" {
+		p.gap()
+		for line := range strings.Lines(o.Stack) {
+			p.line(faint, "  "+strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", "    "))
+		}
+	}
+}
+
+func (p *page) finding(seed uint64, f workloads.Finding, brief bool) {
+	p.gap()
+	title := fmt.Sprintf("Seed %d: %s (%s)", seed, f.Kind, number(f.Count))
+	if meaning := checker.Kind(f.Kind).Meaning(); meaning != "" {
+		p.hang(red, title+": ", meaning)
+	} else {
+		p.line(red, title)
+	}
+	p.field("Witness", f.Witness)
+	if brief {
+		p.field("Cause", string(f.Cause)+", as above.")
+		return
+	}
+	p.field("Cause", string(f.Cause)+". "+causeMeanings[f.Cause])
+	if f.Ticket != "" {
+		p.field("Ticket", f.Ticket)
+	}
+	name := "Story"
+	for i, sentence := range f.Story {
+		p.hang(faint, fmt.Sprintf("%s%d. ", label(name), i+1), sentence)
+		name = ""
+	}
+	if len(f.Advice) > 0 {
+		var flags []string
+		for _, assignment := range f.Advice {
+			flags = append(flags, shellLine("--set", assignment))
+		}
+		p.paint(faint, label("Prevent it"))
+		p.wrap(columns(label("")), flags)
+	}
+}
+
+// replayLine writes a command on a line of its own, never wrapped, to be pasted.
+func (p *page) replayLine(introduction, path string, flags ...string) {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	p.line(plain, introduction)
+	p.line(cyan, "  "+shellLine(slices.Concat(p.Command, []string{"replay"}, flags, []string{path})...))
+}
+
+func (p *page) verdict(verdict campaign.Verdict, sentence string) {
+	p.gap()
+	switch verdict {
+	case campaign.Pass:
+		p.hang(green, "PASS  ", sentence)
+	case campaign.Fail:
+		p.hang(red, "FAIL  ", sentence)
+	default:
+		p.hang(yellow, "NO VERDICT  ", sentence)
+	}
+}
