@@ -40,9 +40,9 @@ func (p *page) outcome(o campaign.Outcome) {
 
 func (p *page) finding(seed uint64, f workloads.Finding, brief bool) {
 	p.gap()
-	title := fmt.Sprintf("Seed %d: %s (%s)", seed, f.Kind, number(f.Count))
+	title := fmt.Sprintf("Seed %d: %s × %s", seed, f.Kind, number(f.Count))
 	if meaning := checker.Kind(f.Kind).Meaning(); meaning != "" {
-		p.hang(red, title+": ", meaning)
+		p.hang(red, title+"  ", meaning)
 	} else {
 		p.line(red, title)
 	}

@@ -1,13 +1,13 @@
 package campaign
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
@@ -79,17 +79,26 @@ func readCase(path string) (*Case, error) {
 	}
 	// Blank lines make the line numbers of the scenario those of the file.
 	before, _, _ := strings.Cut(content, string(rawScenario))
-	indented := bytes.NewBufferString(strings.Repeat("\n", strings.Count(before, "\n")))
-	if err := json.Indent(indented, rawScenario, "", " "); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if c.Scenario, err = scenario.Parse(path, indented.String()); err != nil {
+	if c.Scenario, err = scenario.Parse(path, strings.Repeat("\n", strings.Count(before, "\n"))+asYAML(rawScenario)); err != nil {
 		return nil, err
 	}
 	if err := c.validate(); err != nil {
 		return nil, fmt.Errorf("%s: damaged case: %w", path, err)
 	}
 	return c, nil
+}
+
+var jsonStringPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML spells valid JSON's strings anew, since YAML lacks its surrogate pairs and takes fewer raw characters.
+func asYAML(valid json.RawMessage) string {
+	return jsonStringPattern.ReplaceAllStringFunc(string(valid), func(quoted string) string {
+		var decoded string
+		if err := json.Unmarshal([]byte(quoted), &decoded); err != nil {
+			return quoted
+		}
+		return strconv.Quote(decoded)
+	})
 }
 
 // decode fills in all but the scenario, which it returns as written.

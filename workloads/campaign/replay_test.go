@@ -67,6 +67,11 @@ func TestReplayUsesTheStoredSchedule(t *testing.T) {
 	assert.Equal(t, "0000000200000009", got.Cases[0].Outcome.Trace)
 }
 
+func TestCaseReadsHoweverItsJSONIsSpelled(t *testing.T) {
+	got := replay(t, failingAt(2), savedCase(t, "  ", "\t", "\n", "\r\n", "../my", `\ud83d\ude00\/`+"\x7f"), 0)
+	assert.Equal(t, "😀/\x7f orders", got.Cases[0].Case.Scenario.Name)
+}
+
 func TestUpdateSearchesForAStaleFailure(t *testing.T) {
 	path := savedCase(t, `"pass"`, `"fail"`, `"trace": "0`, `"trace": "f`)
 	assert.Equal(t, campaign.Stale, replay(t, failingAt(30), path, 10).Cases[0].Status)

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -75,8 +74,8 @@ func (d *draft) read(root tree.Node) error {
 			d.faults = new(nemesis.Profile)
 			return d.faults.UnmarshalText([]byte(text))
 		})},
-		{"schedule", list(faultsMax, d.readFault)},
-		{"allow", list(allowedMax, scalar(d.addAllowed))},
+		{"schedule", each(tree.List, faultsMax, d.readFault)},
+		{"allow", each(tree.List, allowedMax, scalar(d.addAllowed))},
 	}
 	for _, scope := range scopes {
 		fields = append(fields, field{string(scope), d.settings(scope, &d.entries)})
@@ -111,17 +110,9 @@ func (d *draft) source(node tree.Node) config.Source {
 
 // settings reads a map of settings. Their names and values are judged after layering.
 func (d *draft) settings(scope config.Scope, entries *[]config.Entry) func(tree.Node) error {
-	return func(node tree.Node) error {
-		if err := expect(node, tree.Map); err != nil {
-			return err
-		}
-		for _, child := range node.Children {
-			if err := d.setting(scope, child.Key, entries)(child); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	return each(tree.Map, settingsMax, func(node tree.Node) error {
+		return d.setting(scope, node.Key, entries)(node)
+	})
 }
 
 func (d *draft) setting(scope config.Scope, name string, entries *[]config.Entry) func(tree.Node) error {
@@ -142,7 +133,7 @@ func (d *draft) readTopics(node tree.Node) error {
 	if node.Shape != tree.Scalar && len(node.Children) == 0 {
 		return node.Refuse("topics needs at least one topic")
 	}
-	return list(topicsMax, d.readTopic)(node)
+	return each(tree.List, topicsMax, d.readTopic)(node)
 }
 
 func (d *draft) readTopic(node tree.Node) error {
@@ -210,13 +201,14 @@ func scalar(set func(text string) error) func(tree.Node) error {
 	}
 }
 
-func list(lengthMax int, read func(tree.Node) error) func(tree.Node) error {
+// each reads the children of a list or a map.
+func each(shape tree.Shape, lengthMax int, read func(tree.Node) error) func(tree.Node) error {
 	return func(node tree.Node) error {
-		if err := expect(node, tree.List); err != nil {
+		if err := expect(node, shape); err != nil {
 			return err
 		}
 		if len(node.Children) > lengthMax {
-			return node.Refuse("%s", about(node, errors.New("too long: the limit is "+strconv.Itoa(lengthMax))))
+			return node.Refuse("%s", about(node, fmt.Errorf("too many entries: the limit is %d", lengthMax)))
 		}
 		for _, item := range node.Children {
 			if err := read(item); err != nil {

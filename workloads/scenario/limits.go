@@ -2,10 +2,11 @@ package scenario
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kafsim/kafsim/node/config"
 )
 
 // The limits are well above what users bring, and below what exhausts a laptop.
@@ -22,6 +23,7 @@ const (
 	durationMin    = time.Second
 	durationMax    = 24 * time.Hour
 	faultsMax      = 5000
+	settingsMax    = 500 // in one map
 	allowedMax     = 100
 	nameLengthMax  = 200
 
@@ -49,20 +51,16 @@ func (s *Scenario) checkSize() error {
 	return nil
 }
 
-var topicNamePattern = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 func (d *draft) checkTopicName(name string) error {
 	// Kafka's metrics confuse dots with underscores, so it refuses names that differ only in those.
 	collides := func(other topicDraft) bool {
 		return strings.ReplaceAll(other.name, ".", "_") == strings.ReplaceAll(name, ".", "_")
 	}
 	switch {
-	case !topicNamePattern.MatchString(name) || name == "." || name == "..":
-		return fmt.Errorf("%.80q is not a topic name: use 1 to 249 ASCII letters, digits, '.', '_' and '-'", name)
 	case slices.Contains([]string{"__cluster_metadata", "__consumer_offsets", "__transaction_state"}, name):
 		return fmt.Errorf("%s is one of Kafka's own topics", name)
 	case slices.ContainsFunc(d.topics, collides):
 		return fmt.Errorf("there is already a topic %s, or one that differs only in '.' and '_'", name)
 	}
-	return nil
+	return config.CheckTopicName(name)
 }

@@ -30,7 +30,9 @@ func TestRefusesBadFiles(t *testing.T) {
 		"name: a\n---\nname: b":                "s:3: a second YAML document",
 		"cluster:\n\tbrokers: 3":               "s:2: not valid YAML: indent with spaces",
 		"cluster: [3]":                         "s:1: cluster: expected a map",
-		"cluster: &a {brokers: *a}":            "an alias without an anchor",
+		"cluster: &a {brokers: *a}":            "nested too deeply",
+		"name: *a":                             "an alias without an anchor",
+		"broker: {ssl.key.password=hunter2}":   "s:1: expected NAME: VALUE",
 		`{"format": 1, "expect": "pass"}`:      "use `kafsim replay`",
 		"topics: []":                           "at least one topic",
 		"topics: [{partitions: 1}]":            "needs a name",
@@ -50,10 +52,10 @@ func TestRefusesBadFiles(t *testing.T) {
 		"schedule:\n- {at: 60s, kind: crash, target: node-1}":       "s:2: a fault at 1m0s would never strike",
 		"schedule:\n- {at: 1s, kind: crash, target: node-4}":        `s:2: target: there is no machine, rack or role "node-4"`,
 
-		bomb:                                    "too many values",
-		"name: " + strings.Repeat("[", 50_000):  "nested too deeply",
-		strings.Repeat("- ", 20_000) + "a":      "nested too deeply",
-		"name: " + strings.Repeat("a", 100_000): "too long",
+		bomb:                                    "counting",
+		"name: " + strings.Repeat("[", 50_000):  "depth",
+		strings.Repeat("- ", 2000) + "a":        "nested too deeply",
+		"name: " + strings.Repeat("a", 100_000): "1 to 200 characters",
 	} {
 		_, err := scenario.Parse("s", content)
 		assert.ErrorContains(t, err, want, "%.80s", content)

@@ -1,61 +1,40 @@
 package tree
 
 import (
-	"fmt"
+	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	depthMax = 16
+	nodesMax = 200_000
 )
 
 type builder struct {
-	anchors map[string]anchor
-	count   int // of nodes, with each alias counted at its full size
+	count int // of nodes, with each alias counted at its full size
 }
 
-type anchor struct {
-	node  Node
-	count int
-}
-
-func (b *builder) build(from ast.Node, depth int) (Node, error) {
-	node := Node{Line: lineOf(from), Shape: Scalar}
-	if b.count++; b.count > nodesMax {
+func (b *builder) build(from *yaml.Node, depth int) (Node, error) {
+	node := Node{Line: from.Line, Shape: Empty}
+	switch b.count++; {
+	case b.count > nodesMax:
 		return Node{}, node.Refuse("too many values, counting what aliases expand to: the limit is %d", nodesMax)
-	}
-	if depth > depthMax {
-		return Node{}, tooDeep(node.Line)
-	}
-	switch from := from.(type) {
-	case *ast.MappingNode:
-		return b.buildMap(node, from.Values, depth)
-	case *ast.SequenceNode:
-		return b.buildList(node, from.Values, depth)
-	case *ast.AnchorNode:
-		before := b.count
-		value, err := b.build(from.Value, depth+1)
-		b.anchors[from.Name.GetToken().Value] = anchor{value, b.count - before}
-		return value, err
-	case *ast.AliasNode:
-		target, ok := b.anchors[from.Value.GetToken().Value]
-		if !ok {
-			return Node{}, node.Refuse("an alias without an anchor: quote a value that starts with *")
-		}
-		b.count += target.count
-		return target.node, nil
-	case *ast.TagNode:
-		return b.build(from.Value, depth+1)
-	case *ast.NullNode:
-		node.Shape = Empty
-	case *ast.LiteralNode:
-		node.Text = from.Value.Value
-	case ast.ScalarNode:
-		node.Text = from.GetToken().Value
-	default:
-		return Node{}, node.Refuse("a scenario cannot hold a YAML %s", from.Type())
+	case depth > depthMax:
+		return Node{}, node.Refuse("nested too deeply, counting aliases: the limit is %d levels", depthMax)
+	case from.Kind == yaml.AliasNode:
+		return b.build(from.Alias, depth+1)
+	case from.Kind == yaml.MappingNode:
+		return b.buildMap(node, from.Content, depth)
+	case from.Kind == yaml.SequenceNode:
+		return b.buildList(node, from.Content, depth)
+	case from.Tag != "!!null":
+		node.Shape, node.Text = Scalar, from.Value
 	}
 	return node, nil
 }
 
-func (b *builder) buildList(list Node, items []ast.Node, depth int) (Node, error) {
+func (b *builder) buildList(list Node, items []*yaml.Node, depth int) (Node, error) {
 	list.Shape = List
 	for _, item := range items {
 		child, err := b.build(item, depth+1)
@@ -67,32 +46,32 @@ func (b *builder) buildList(list Node, items []ast.Node, depth int) (Node, error
 	return list, nil
 }
 
-func (b *builder) buildMap(node Node, pairs []*ast.MappingValueNode, depth int) (Node, error) {
+// buildMap takes keys and values in turn.
+func (b *builder) buildMap(node Node, content []*yaml.Node, depth int) (Node, error) {
+	flat, err := b.buildList(node, content, depth)
+	if err != nil {
+		return Node{}, err
+	}
 	node.Shape = Map
 	lines := map[string]int{}
 	var merged []Node
-	for _, pair := range pairs {
-		key, err := b.build(pair.Key, depth+1)
-		if err != nil {
-			return Node{}, err
-		}
-		child, err := b.build(pair.Value, depth+1)
-		if err != nil {
-			return Node{}, err
-		}
+	for i := 0; i < len(flat.Children); i += 2 {
+		key, child := flat.Children[i], flat.Children[i+1]
 		child.Key, child.Line = key.Text, key.Line
-		if first, repeated := lines[key.Text]; repeated {
-			return Node{}, &Error{key.Line, fmt.Sprintf("%.80q is given twice, first on line %d", key.Text, first)}
-		}
-		lines[key.Text] = key.Line
-		switch {
-		case !pair.Key.IsMergeKey():
+		switch first, repeated := lines[key.Text]; {
+		case key.Shape != Scalar || strings.Contains(key.Text, "="):
+			// What follows an = may be a password.
+			return Node{}, key.Refuse("expected NAME: VALUE")
+		case repeated:
+			return Node{}, key.Refuse("%.80q is given twice, first on line %d", key.Text, first)
+		case key.Text != "<<":
 			node.Children = append(node.Children, child)
 		case child.Shape == Map:
 			merged = child.Children
 		default:
 			return Node{}, child.Refuse("<< takes the alias of one map")
 		}
+		lines[key.Text] = key.Line
 	}
 	for _, child := range merged {
 		if _, overridden := lines[child.Key]; !overridden {

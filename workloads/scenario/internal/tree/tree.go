@@ -6,13 +6,12 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"io"
+	"regexp"
+	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
 )
 
 // Shape is what a node holds.
@@ -48,86 +47,43 @@ func (n Node) Refuse(format string, arguments ...any) error {
 	return &Error{n.Line, fmt.Sprintf(format, arguments...)}
 }
 
-const (
-	depthMax = 16
-	nodesMax = 200_000
-	// lineLengthMax bounds the time that the lexer spends on a line.
-	lineLengthMax = 64 << 10
+// Parse reads the only document of a text. Its errors are of type *Error.
+func Parse(text string) (Node, error) {
+	root := Node{Line: 1, Shape: Empty}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var b builder
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return Node{}, syntaxError(err, text)
+		}
+		switch next, err := b.build(document.Content[0], 0); {
+		case err != nil:
+			return Node{}, err
+		case next.Shape == Empty:
+		case root.Shape != Empty:
+			return Node{}, next.Refuse("a second YAML document starts here: a file holds one scenario")
+		default:
+			root = next
+		}
+	}
+}
+
+var (
+	syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	tabIndentPattern   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
-// Parse reads the only document of a text. Its errors are of type *Error.
-func Parse(text string) (root Node, err error) {
-	defer func() {
-		if recover() != nil {
-			err = &Error{1, "not valid YAML"}
-		}
-	}()
-	for i, line := range strings.Split(text, "\n") {
-		if len(line) > lineLengthMax {
-			return Node{}, &Error{i + 1, fmt.Sprintf("the line is too long: the limit is %d bytes", lineLengthMax)}
-		}
+func syntaxError(err error, text string) error {
+	match := syntaxErrorPattern.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1]) // the parser names none for the first line
+	message := match[2]
+	if tab := tabIndentPattern.FindStringIndex(text); tab != nil {
+		line, message = 1+strings.Count(text[:tab[0]], "\n"), "indent with spaces, not tabs"
+	} else if strings.HasPrefix(message, "unknown anchor") {
+		message = "there is an alias without an anchor: quote a value that starts with *"
 	}
-	tokens := lexer.Tokenize(text)
-	if err := checkNesting(tokens); err != nil {
-		return Node{}, err
-	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return Node{}, syntaxError(err)
-	}
-	root = Node{Line: 1, Shape: Empty}
-	for _, document := range file.Docs {
-		if _, directive := document.Body.(*ast.DirectiveNode); directive || document.Body == nil {
-			continue
-		}
-		if root.Shape != Empty {
-			return Node{}, &Error{lineOf(document.Body), "a second YAML document starts here: a file holds one scenario"}
-		}
-		b := builder{anchors: map[string]anchor{}}
-		if root, err = b.build(document.Body, 0); err != nil {
-			return Node{}, err
-		}
-	}
-	return root, nil
+	return &Error{max(1, line), "not valid YAML: " + message}
 }
-
-// checkNesting refuses what would make the parser recurse without bound.
-// Nesting by indentation needs no check, since the size of a file bounds it.
-func checkNesting(tokens token.Tokens) error {
-	brackets, markers, line := 0, 0, 0
-	for _, t := range tokens {
-		if t.Position.Line != line {
-			markers, line = 0, t.Position.Line
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType, token.MappingKeyType:
-			markers++
-		}
-		if brackets+markers > depthMax {
-			return tooDeep(line)
-		}
-	}
-	return nil
-}
-
-func tooDeep(line int) error {
-	return &Error{line, fmt.Sprintf("nested too deeply: the limit is %d levels", depthMax)}
-}
-
-func syntaxError(err error) error {
-	var syntax yaml.Error
-	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
-		return &Error{1, "not valid YAML"}
-	}
-	message := syntax.GetMessage()
-	if strings.Contains(message, "'\t'") {
-		message = "indent with spaces, not tabs"
-	}
-	return &Error{syntax.GetToken().Position.Line, fmt.Sprintf("not valid YAML: %.100s", message)}
-}
-
-func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
