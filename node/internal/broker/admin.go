@@ -9,6 +9,13 @@ import (
 	"github.com/kafsim/kafsim/internal/wire"
 )
 
+func (b *Broker) serveAdmin() {
+	wire.Handle(b.server, 0, 13, b.describeMetadata)
+	wire.Handle(b.server, 2, 7, b.createTopics)
+	wire.Handle(b.server, 1, 6, b.deleteTopics)
+	wire.Handle(b.server, 0, 2, b.electLeaders)
+}
+
 // forward lets the controller answer. If it cannot be reached, refuse builds
 // the response that carries the error.
 func (b *Broker) forward(call *wire.Call, request kmsg.Request, refuse func(code int16) kmsg.Response) {

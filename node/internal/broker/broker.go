@@ -40,6 +40,7 @@ type Options struct {
 type Broker struct {
 	options    Options
 	process    *sim.Process
+	network    *netsim.Network
 	files      *disk.FS
 	random     *sim.Rand
 	store      *log.Store
@@ -48,18 +49,20 @@ type Broker struct {
 	replicas   *replica.Manager
 	server     *wire.Server
 
-	sessions    fetchSessions
-	producerIDs producerIDs
-	creating    map[string]bool // topics being created because a client asked for them
-	serving     bool
-	closing     bool
+	sessions     fetchSessions
+	producerIDs  producerIDs
+	groups       groups
+	transactions transactions
+	creating     map[string]bool // topics being created because a client asked for them
+	serving      bool
+	closing      bool
 }
 
 // Start begins a broker in the process. It listens once it has registered,
 // recovered its logs and been unfenced. If its disk fails at once, it halts and
 // the result is nil.
 func Start(process *sim.Process, network *netsim.Network, files *disk.FS, options Options) *Broker {
-	b := &Broker{options: options, process: process, files: files, random: process.Rand("broker"), creating: map[string]bool{}}
+	b := &Broker{options: options, process: process, network: network, files: files, random: process.Rand("broker"), creating: map[string]bool{}}
 	settings := &b.options.Config
 	var err error
 	if b.store, err = log.OpenStore(process, files, log.Options{Broker: *settings, Emit: options.Emit, Failed: b.diskFailed}); err != nil {
@@ -70,7 +73,7 @@ func Start(process *sim.Process, network *netsim.Network, files *disk.FS, option
 	b.image = b.controller.Image()
 	b.replicas = replica.NewManager(replica.Host{
 		ID: options.ID, Config: settings, Process: process, Files: files, Store: b.store,
-		Controller: b.controller, Emit: options.Emit, DiskFailed: b.diskFailed,
+		Controller: b.controller, Emit: options.Emit, DiskFailed: b.diskFailed, RoleChanged: b.roleChanged,
 		Dialer: wire.NewDialer(process, network, wire.DialerOptions{
 			ClientID:     "broker-" + strconv.Itoa(int(options.ID)) + "-fetcher",
 			SetupTimeout: wire.Backoff{First: settings.ConnectionSetupTimeout, Max: settings.ConnectionSetupTimeoutMax},
@@ -79,20 +82,16 @@ func Start(process *sim.Process, network *netsim.Network, files *disk.FS, option
 	b.server = wire.NewServer(process, network, wire.ServerOptions{
 		Port: options.Port, RequestSizeMax: int(settings.RequestBytesMax), IdleMax: settings.ConnectionIdleMax, Cost: options.Cost,
 	})
-	b.route()
+	b.serveLogs()
+	b.serveAdmin()
+	b.serveGroups()
+	b.serveTransactions()
 	return b
 }
 
-func (b *Broker) route() {
-	wire.Handle(b.server, 3, 13, onDisk(b, b.produce))
-	wire.Handle(b.server, 4, 18, onDisk(b, b.fetch))
-	wire.Handle(b.server, 1, 10, b.listOffsets)
-	wire.Handle(b.server, 0, 13, b.describeMetadata)
-	wire.Handle(b.server, 2, 4, b.offsetForLeaderEpoch)
-	wire.Handle(b.server, 0, 5, b.initProducerID)
-	wire.Handle(b.server, 2, 7, b.createTopics)
-	wire.Handle(b.server, 1, 6, b.deleteTopics)
-	wire.Handle(b.server, 0, 2, b.electLeaders)
+func (b *Broker) roleChanged(partition *replica.Partition) {
+	b.groups.roleChanged(partition)
+	b.transactions.roleChanged(partition)
 }
 
 // onDisk makes a handler hang while the disk is stalled.
@@ -116,7 +115,10 @@ func (b *Broker) Recover(done func()) {
 }
 
 // MetadataChanged implements control.Broker.
-func (b *Broker) MetadataChanged(delta *metadata.Delta) { b.replicas.Apply(delta) }
+func (b *Broker) MetadataChanged(delta *metadata.Delta) {
+	b.replicas.Apply(delta)
+	b.groups.metadataChanged(delta)
+}
 
 // Unfenced implements control.Broker.
 func (b *Broker) Unfenced() {

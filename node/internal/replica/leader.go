@@ -32,6 +32,7 @@ func (p *Partition) lead(state *metadata.Partition) {
 	p.partitionEpoch = state.PartitionEpoch
 	if state.LeaderEpoch != p.leaderEpoch {
 		p.beginEpoch(state.LeaderEpoch)
+		defer p.manager.host.RoleChanged(p)
 	}
 	l := p.leading
 	l.isr, l.proposal = state.ISR, nil
@@ -69,6 +70,7 @@ func (p *Partition) resign() {
 		for _, waiter := range l.waiters {
 			waiter.done(kerr.NotLeaderForPartition)
 		}
+		p.manager.host.RoleChanged(p)
 	}
 }
 

@@ -29,6 +29,8 @@ type Host struct {
 	Controller control.Controller
 	Emit       func(event.Event)
 	DiskFailed func(error) // halts the broker
+	// RoleChanged is told when a replica begins a leader epoch or stops leading.
+	RoleChanged func(*Partition)
 }
 
 // Manager holds the replicas of one broker, and gives each the role that the metadata says.

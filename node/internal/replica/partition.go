@@ -34,6 +34,12 @@ type Partition struct {
 // grew, its high watermark rose, or its role changed.
 type Watcher interface{ PartitionChanged() }
 
+// Name is the partition that this is a replica of.
+func (p *Partition) Name() event.Partition { return p.name }
+
+// Leading reports whether this replica takes itself for the leader.
+func (p *Partition) Leading() bool { return p.leading != nil }
+
 // Retired reports whether the broker has given the replica up.
 func (p *Partition) Retired() bool { return p.retired }
 

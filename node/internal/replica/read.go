@@ -82,6 +82,15 @@ func (p *Partition) Read(reader Reader, offset int64, bytesMax int, atLeastOne b
 // StartOffset is the first offset that can be read.
 func (p *Partition) StartOffset() int64 { return p.log.StartOffset() }
 
+// EndOffset is the offset that the next record gets.
+func (p *Partition) EndOffset() int64 { return p.log.EndOffset() }
+
+// ReadOwn is Read for the broker's own coordinators, which see up to the end of the log.
+func (p *Partition) ReadOwn(offset int64, bytesMax int) ([]byte, *kerr.Error) {
+	records, err := p.log.Read(offset, p.log.EndOffset(), bytesMax, true)
+	return records, p.manager.refusal(err)
+}
+
 // HighWatermark is the offset below which records are known to be committed.
 func (p *Partition) HighWatermark() int64 { return p.log.HighWatermark() }
 
