@@ -53,12 +53,13 @@ func (r Runner) Replay(ctx context.Context, cases []*Case, searchMax uint64) *Re
 	for t := range r.inOrder(ctx, more, again) {
 		c := cases[len(replay.Cases)]
 		replayed := c.judge(t)
-		if searchMax > 0 && replayed.Status == Stale {
+		outdated := searchMax > 0 && !replayed.SameTrace()
+		if outdated && replayed.Status == Stale {
 			if found, ok := r.search(ctx, c, searchMax); ok {
 				t, replayed = found, c.judge(found)
 			}
 		}
-		if searchMax > 0 && replayed.Status == Held && !replayed.SameTrace() {
+		if outdated && replayed.Status == Held {
 			replayed = replay.update(replayed, t, r.Version)
 		}
 		replay.Cases = append(replay.Cases, replayed)

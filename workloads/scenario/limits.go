@@ -11,21 +11,21 @@ import (
 
 // The limits are well above what users bring, and below what exhausts a laptop.
 const (
-	brokersMax     = 100
-	controllersMax = 9
-	topicsMax      = 1000
-	partitionsMax  = 10_000 // of all topics
-	clientsMax     = 1000   // of each kind
-	rateMax        = 1_000_000
-	recordSizeMin  = 16
-	recordSizeMax  = 16 << 20
-	keysMax        = 10_000_000
-	durationMin    = time.Second
-	durationMax    = 24 * time.Hour
-	faultsMax      = 5000
-	settingsMax    = 500 // in one map
-	allowedMax     = 100
-	nameLengthMax  = 200
+	brokersMax       = 100
+	controllersMax   = 9
+	topicsMax        = 1000
+	partitionsMax    = 10_000 // of all topics
+	clientsMax       = 1000   // of each kind
+	rateMax          = 1_000_000
+	recordSizeMin    = 16
+	recordSizeMax    = 16 << 20
+	keysMax          = 10_000_000
+	durationShortest = time.Second
+	durationLongest  = 24 * time.Hour
+	faultsMax        = 5000
+	settingsMax      = 500 // in one map
+	allowedMax       = 100
+	nameLengthMax    = 200
 
 	// memoryMax bounds one run, whose simulated disks keep every replica of every record.
 	memoryMax = 4 << 30

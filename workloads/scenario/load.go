@@ -63,5 +63,6 @@ func readDraft(nameOrPath string) (*draft, error) {
 	case err != nil:
 		return nil, err
 	}
-	return parseDraft(nameOrPath, content)
+	// Text copied from a web page is indented with no-break spaces.
+	return parseDraft(nameOrPath, strings.ReplaceAll(content, "\u00a0", " "))
 }

@@ -141,7 +141,7 @@ func TestSameHoweverAnEditorSavedIt(t *testing.T) {
 	windows := strings.ReplaceAll(everything, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	require.NoError(t, err)
-	for _, content := range []string{windows, wide, "\ufeff" + everything, everything + "...\n", everything + "---\n"} {
+	for _, content := range []string{windows, wide, "\ufeff" + everything, strings.ReplaceAll(everything, " ", "\u00a0"), everything + "...\n", everything + "---\n"} {
 		assert.Equal(t, load(t, everything, scenario.Overrides{}), load(t, content, scenario.Overrides{}))
 	}
 }

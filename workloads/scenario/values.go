@@ -51,7 +51,7 @@ func setDuration(field *nemesis.Duration) func(string) error {
 func setWorkloadDuration(field *time.Duration) func(string) error {
 	return func(text string) error {
 		parsed, err := time.ParseDuration(text)
-		if err != nil || parsed < durationMin || parsed > durationMax {
+		if err != nil || parsed < durationShortest || parsed > durationLongest {
 			return fmt.Errorf("must be a time from 1s to 24h, such as 90s or 5m, but is %.24q", text)
 		}
 		*field = parsed
