@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kafsim/kafsim/reports"
+	"github.com/kafsim/kafsim/workloads/campaign"
+)
+
+type replayCommand struct {
+	runnerFlags
+	update    bool
+	searchMax uint64
+}
+
+func newReplayCommand() *cobra.Command {
+	var r replayCommand
+	command := &cobra.Command{
+		Use:   "replay CASE|DIR...",
+		Short: "Run saved cases again, and check what each expects",
+		Long: `Run saved cases again, and check what each expects.
+
+A case expects "pass" (a bug that should be fixed) or "fail" (a known hazard). The exit status
+is 0 if every expectation holds and 1 if one does not. It is 3 if a case is stale: its trace
+differs and the failure that it expects is gone.`,
+		Example: "  kafsim replay kafsim-out/queue-17/case.json\n  kafsim replay --update cases/",
+		RunE:    r.run,
+	}
+	command.Flags().BoolVar(&r.update, "update", false, "record traces that differ, and search again for stale failures")
+	command.Flags().Uint64Var(&r.searchMax, "seeds", 1000, "with --update, search up to `COUNT` seeds for each stale case")
+	r.add(command)
+	return command
+}
+
+func (r *replayCommand) run(command *cobra.Command, paths []string) error {
+	runner, err := r.runner()
+	switch {
+	case err != nil:
+		return err
+	case len(paths) == 0:
+		return errors.New("replay needs a case or a directory of cases, such as kafsim-out")
+	case r.searchMax == 0 || (!r.update && command.Flags().Changed("seeds")):
+		return errors.New("--seeds needs --update, and must be at least 1")
+	case !r.update:
+		r.searchMax = 0
+	}
+	cases, err := campaign.ReadCases(paths...)
+	if err != nil {
+		return err
+	}
+
+	ctx, finish := attend(&runner, uint64(len(cases)), "cases")
+	replay := runner.Replay(ctx, cases, r.searchMax)
+	finish()
+	if r.json {
+		return conclude(replay.Verdict(), reports.ReplayJSON(os.Stdout, replay), replay.SaveError)
+	}
+	return conclude(replay.Verdict(), terminal(os.Stdout).Replay(replay), replay.SaveError)
+}
