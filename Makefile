@@ -1,0 +1,23 @@
+GOLANGCI_LINT ?= golangci-lint
+SOAK_SEEDS ?= 5000
+
+.PHONY: build test lint bench soak
+
+build:
+	go build -o bin/kafsim ./cmd/kafsim
+
+test:
+	go test ./...
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+bench:
+	go test -run '^$$' -bench . -benchmem ./workloads
+
+# Long sweeps of settings that must lose nothing.
+soak: build
+	bin/kafsim run --seeds $(SOAK_SEEDS)
+	bin/kafsim run --seeds $(SOAK_SEEDS) --set cluster.brokers=5 --set cluster.dedicated=true
+	bin/kafsim run --seeds $(SOAK_SEEDS) --faults harsh:power-loss --set topic.flush.messages=1

@@ -1,0 +1,47 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// isPartOfARun reports whether a folder's code can affect what a seed does.
+func isPartOfARun(folder string) bool {
+	return within(folder, "sim", "netsim", "disk", "node", "checker", "internal", "workloads") &&
+		!within(folder, "internal/text", "internal/rules", "workloads/campaign")
+}
+
+func TestCodeOfARunIsDeterministic(t *testing.T) {
+	inspected := 0
+	for _, p := range load(t, withTypes, "./...") {
+		if folder, _ := folderOf(p.PkgPath); isPartOfARun(folder) {
+			inspected++
+			for _, v := range inspect(p) {
+				t.Errorf("%s: %s", v.position, v.rule)
+			}
+		}
+	}
+	assert.Positive(t, inspected)
+}
+
+// The sample marks each line that must be rejected. Its other lines are near misses.
+func TestEachRuleRejectsItsSample(t *testing.T) {
+	sample := load(t, withTypes, "./internal/rules/testdata/sample")[0]
+	var want, got []string
+	for _, group := range sample.Syntax[0].Comments {
+		for _, comment := range group.List {
+			if rule, ok := strings.CutPrefix(comment.Text, "// rejected: "); ok {
+				want = append(want, fmt.Sprint(sample.Fset.Position(comment.Pos()).Line, " ", rule))
+			}
+		}
+	}
+	for _, v := range inspect(sample) {
+		name, _, _ := strings.Cut(v.rule, ":")
+		got = append(got, fmt.Sprint(v.position.Line, " ", name))
+	}
+	assert.NotEmpty(t, want)
+	assert.ElementsMatch(t, want, got)
+}
