@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/kafsim/kafsim/node/config/internal/value"
@@ -13,6 +14,9 @@ import (
 type Broker struct {
 	// Topic is what a topic gets unless it has settings of its own.
 	Topic Topic
+
+	Groups       Groups
+	Transactions Transactions
 
 	NumPartitions            int32 // num.partitions
 	DefaultReplicationFactor int16 // default.replication.factor
@@ -33,6 +37,13 @@ type Broker struct {
 	ProducerIDExpiration              time.Duration // producer.id.expiration.ms
 	ProducerIDExpirationCheckInterval time.Duration // producer.id.expiration.check.interval.ms
 
+	RetentionCheckInterval time.Duration // log.retention.check.interval.ms
+	InitialTaskDelay       time.Duration // log.initial.task.delay.ms; may be 0
+	Cleaner                bool          // log.cleaner.enable
+	CleanerBackoff         time.Duration // log.cleaner.backoff.ms
+	CleanerDedupeBytes     int64         // log.cleaner.dedupe.buffer.size
+
+	RackAwareReplicaSelector  bool          // replica.selector.class is Kafka's RackAwareReplicaSelector
 	FetchBytesMax             int32         // fetch.max.bytes
 	FetchSessionSlots         int32         // max.incremental.fetch.session.cache.slots
 	RequestBytesMax           int32         // socket.request.max.bytes
@@ -74,7 +85,8 @@ var (
 )
 
 func (b *Broker) settings() []setting {
-	return append(connectionSettings(&b.RequestTimeout, &b.ConnectionSetupTimeout, &b.ConnectionSetupTimeoutMax), []setting{
+	connections := connectionSettings(&b.RequestTimeout, &b.ConnectionSetupTimeout, &b.ConnectionSetupTimeoutMax)
+	return slices.Concat(connections, b.Groups.settings(), b.Transactions.settings(), []setting{
 		idleSetting(&b.ConnectionIdleMax, "600000"),
 		{name: "num.partitions", initial: "1", value: value.Number(&b.NumPartitions, value.Int(1)),
 			about: "Partitions of a topic that is created without a count."},
@@ -111,6 +123,19 @@ func (b *Broker) settings() []setting {
 		{name: "producer.id.expiration.check.interval.ms", initial: "600000", value: value.Millis(&b.ProducerIDExpirationCheckInterval, value.Int(1)),
 			about: "How often silent producers are looked for."},
 
+		{name: "log.retention.check.interval.ms", initial: "300000", value: value.Millis(&b.RetentionCheckInterval, value.Long(1)),
+			about: "How often segments are checked against their topic's retention."},
+		{name: "log.initial.task.delay.ms", initial: "30000", value: value.Millis(&b.InitialTaskDelay, value.Long(0)),
+			about: "Time from a broker's start to the first run of its periodic work on logs."},
+		{name: "log.cleaner.enable", initial: "true", value: value.Bool(&b.Cleaner),
+			about: "Compacts the topics whose cleanup.policy asks for it."},
+		{name: "log.cleaner.backoff.ms", initial: "15000", value: value.Millis(&b.CleanerBackoff, timerLong),
+			about: "The cleaner's pause when no log needs compacting."},
+		{name: "log.cleaner.dedupe.buffer.size", initial: "134217728", value: value.Number(&b.CleanerDedupeBytes, value.Long(1)),
+			about: "Bytes for the keys of one pass of the cleaner, at 24 a key."},
+
+		{name: "replica.selector.class", value: value.Class(&b.RackAwareReplicaSelector, value.Is(rackAwareClass, true)),
+			about: "Kafka's RackAwareReplicaSelector sends a consumer to a replica in its client.rack; with any other class, leaders serve all reads."},
 		{name: "fetch.max.bytes", initial: "57671680", value: value.Number(&b.FetchBytesMax, value.Int(1024)),
 			about: "Most bytes in one fetch response, whatever the client asks for."},
 		{name: "max.incremental.fetch.session.cache.slots", initial: "1000", value: value.Number(&b.FetchSessionSlots, value.Int(0)),
@@ -147,5 +172,7 @@ func (b *Broker) settings() []setting {
 		{name: "metadata.log.max.snapshot.interval.ms", initial: "3600000",
 			value: value.ZeroIsForever(&b.SnapshotIntervalMax, value.Millis(&b.SnapshotIntervalMax, value.Long(0))),
 			about: "Longest time that a metadata change stays out of a snapshot; 0 is no limit."},
-	}...)
+	})
 }
+
+const rackAwareClass = "org.apache.kafka.common.replica.RackAwareReplicaSelector"

@@ -33,9 +33,11 @@ const (
 	RecoveryNone
 )
 
+const idBytesMax = 1024
+
 func (c *Client) settings() []setting {
 	return append(connectionSettings(&c.RequestTimeout, &c.ConnectionSetupTimeout, &c.ConnectionSetupTimeoutMax), []setting{
-		{name: "client.id", value: value.String(&c.ClientID, 1024),
+		{name: "client.id", value: value.String(&c.ClientID, idBytesMax),
 			about: "The name that the client gives in its requests."},
 		{name: "retry.backoff.ms", initial: "100", value: value.Millis(&c.RetryBackoff, value.Long(0)),
 			about: "First pause before a failed request is tried again."},

@@ -87,14 +87,10 @@ func describeAll() []Info {
 }
 
 func (s setting) describe(scope Scope) Info {
-	info := Info{
+	return Info{
 		Scope: scope, Name: s.name, Type: s.value.Type, Default: s.initial, Range: s.value.Range,
 		Support: Modelled, Safety: s.safety != unrelated, Description: s.about,
 	}
-	if s.inert {
-		info.Support = Ignored
-	}
-	return info
 }
 
 // describeBrokerNames describes a topic setting under each name that a broker has for it.

@@ -24,8 +24,8 @@ func TestListHasEverySettingOnce(t *testing.T) {
 		seen[name] = true
 		counts[info.Scope]++
 	}
-	// As many as Kafka 4.4.0 declares; the broker also has one feature level.
-	require.Equal(t, map[config.Scope]int{"broker": 379 + 1, "topic": 38, "producer": 120, "consumer": 120}, counts)
+	// As many as Kafka 4.4.0 declares; the broker also has two feature levels.
+	require.Equal(t, map[config.Scope]int{"broker": 379 + 2, "topic": 38, "producer": 120, "consumer": 120}, counts)
 }
 
 func TestSettingsPageIsCurrent(t *testing.T) {

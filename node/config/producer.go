@@ -25,6 +25,9 @@ type Producer struct {
 	Compression           Compression   // compression.type; never CompressionProducer
 	Partitioner           Partitioner   // partitioner.class
 	PartitionerIgnoreKeys bool          // partitioner.ignore.keys
+
+	TransactionalID    string        // transactional.id; empty without transactions
+	TransactionTimeout time.Duration // transaction.timeout.ms
 }
 
 // Acks is whose acknowledgement a producer waits for, numbered as on the wire.
@@ -81,22 +84,13 @@ func (p *Producer) settings() []setting {
 			about: "Most bytes in one request, and so in one record."},
 		{name: "compression.type", initial: "none", value: compression(&p.Compression, value.Is("none", CompressionNone)),
 			about: "Codec for batches."},
-		{name: "partitioner.class", value: p.Partitioner.value(),
+		{name: "partitioner.class", value: value.Class(&p.Partitioner, value.Is(roundRobinClass, PartitionerRoundRobin)),
 			about: "Kafka's RoundRobinPartitioner is modelled; for any other class the default partitioner stands in."},
 		{name: "partitioner.ignore.keys", initial: "false", value: value.Bool(&p.PartitionerIgnoreKeys),
 			about: "Makes the default partitioner treat every record as if it had no key."},
+		{name: "transactional.id", value: value.String(&p.TransactionalID, idBytesMax),
+			about: "Makes the producer transactional, and fences earlier producers with the same id."},
+		{name: "transaction.timeout.ms", initial: "60000", value: value.Millis(&p.TransactionTimeout, timerInt),
+			about: "How long a transaction may stay open before its coordinator aborts it."},
 	}...)
-}
-
-func (p *Partitioner) value() value.Value {
-	v := value.OneOf(p, value.Is("", PartitionerDefault), value.Is(roundRobinClass, PartitionerRoundRobin))
-	set := v.Set
-	v.Type, v.Range = "class", ""
-	v.Set = func(class string) error {
-		if class != roundRobinClass {
-			class = ""
-		}
-		return set(class)
-	}
-	return v
 }

@@ -21,13 +21,24 @@ type Resolved struct {
 	// Values[ScopeTopic] is what a CreateTopics request carries.
 	Values Values
 	// Safety lists the settings that decide whether records can be lost,
-	// duplicated or reordered.
+	// duplicated or reordered, in any workload. [Resolved.SafetyFor] adds those
+	// of groups and transactions.
 	Safety []Effective
 	// Ignored names each key that has no effect, once and sorted. A line that
 	// may be a stray piece of a secret appears as "file:line" instead.
 	Ignored []string
 	// Warnings tell where the outcome may not be what the entries' author expects.
 	Warnings []string
+
+	// featureSafety is what Safety leaves out.
+	featureSafety []featureSetting
+}
+
+// Given reports whether any layer set a modelled setting. For a broker's
+// default of a topic setting, ask with the strongest synonym.
+func (r *Resolved) Given(scope Scope, name string) bool {
+	_, given := r.Values[scope][name]
+	return given
 }
 
 // Resolve layers entries over Kafka's defaults. A later entry replaces an
@@ -142,7 +153,7 @@ func (r *resolver) applyTopicDefaults() {
 		}
 		r.set(s, winner.Entry, unit, s.brokerNames()[0].name)
 		own, shadowed := r.given[key{ScopeTopic, s.name}]
-		if shadowed && !s.inert && own.position < winner.position && !own.Source.sameLayer(winner.Source) {
+		if shadowed && own.position < winner.position && !own.Source.sameLayer(winner.Source) {
 			r.warn(winner.Source, fmt.Sprintf("%s is only the default for topics, and %s is set on the topic itself (%s); change that with --set topic.%[2]s=VALUE",
 				winner.Name, s.name, own.Source))
 

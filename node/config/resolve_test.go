@@ -106,11 +106,11 @@ func TestIgnoredKeysAreListedOnce(t *testing.T) {
 	client := []string{"bootstrap.servers=${BROKERS}", "acks=all", "auto.offset.reset=none", "sasl.mechanisms=PLAIN",
 		"schema.registry.url=x", "myapp.http.retries=3"}
 	r := resolve(t,
-		file(t, config.ScopeBroker, "broker.id=0", "zookeeper.connect=x", "log.message.format.version=2.8", "log.retention.hours=${HOURS}",
+		file(t, config.ScopeBroker, "broker.id=0", "zookeeper.connect=x", "log.message.format.version=2.8", "log.dirs=${DIRS}",
 			"listener.name.internal.ssl.keystore.location=x", "confluent.metrics.reporter.acks=1", "num.io.threads=8 # many"),
 		file(t, config.ScopeProducer, client...), file(t, config.ScopeConsumer, client...))
 	require.Equal(t, []string{"bootstrap.servers", "broker.id", "confluent.metrics.reporter.acks",
-		"listener.name.internal.ssl.keystore.location", "log.message.format.version", "log.retention.hours", "myapp.http.retries",
+		"listener.name.internal.ssl.keystore.location", "log.dirs", "log.message.format.version", "myapp.http.retries",
 		"num.io.threads", "sasl.mechanisms", "schema.registry.url", "zookeeper.connect"}, r.Ignored)
 	require.Equal(t, config.Values{"producer": {"acks": "all"}, "consumer": {"auto.offset.reset": "none"}}, r.Values)
 	require.Empty(t, r.Warnings)
@@ -154,10 +154,11 @@ func TestTopicWith(t *testing.T) {
 
 func TestStoredValuesResolveToTheSameStructs(t *testing.T) {
 	settings := slices.DeleteFunc(config.List(), func(info config.Info) bool {
-		return info.Support != config.Modelled && !strings.Contains(info.Name, "retention.") && !strings.HasSuffix(info.Name, "cleanup.policy")
+		return info.Support != config.Modelled
 	})
 	texts := strings.Fields(`-1 0 1 5 6 1024 60000 2147483647 3153599999999 9223372036854775807 TRUE false ALL none earliest
 		by_duration:PT0.25S by_duration:P99999999999999999999D zstd uncompressed LogAppendTime compact,delete
+		0.25 consumer read_committed sticky,range uniform
 		org.apache.kafka.clients.producer.RoundRobinPartitioner`)
 	origins := []config.Origin{config.FromScenario, config.FromFile, config.FromSet}
 	rapid.Check(t, func(t *rapid.T) {

@@ -17,6 +17,41 @@ type Effective struct {
 	// Flattering is set if the scenario supplied the value while the user's
 	// own file leaves the setting at a weaker default. A warning says so too.
 	Flattering bool `json:"flattering,omitempty"`
+	// Concerns is the feature without which the setting does not matter, if there is one.
+	Concerns Feature `json:"concerns,omitempty"`
+}
+
+// Feature is a part of Kafka that only some workloads use.
+type Feature string
+
+// The features that have safety settings of their own.
+const (
+	FeatureGroups       Feature = "groups"
+	FeatureTransactions Feature = "transactions"
+)
+
+// SafetyFor returns Safety and Warnings, extended for a workload that uses the features.
+func (r *Resolved) SafetyFor(features ...Feature) (safety []Effective, warnings []string) {
+	safety, warnings = slices.Clone(r.Safety), slices.Clone(r.Warnings)
+	for _, s := range r.featureSafety {
+		if slices.Contains(features, s.Concerns) {
+			safety = append(safety, s.Effective)
+			if s.Flattering {
+				warnings = append(warnings, locate(s.file, s.flattery()))
+			}
+		}
+	}
+	return safety, warnings
+}
+
+// featureSetting is a safety setting that only some workloads list.
+type featureSetting struct {
+	Effective
+	file Source // the user's file for its scope
+}
+
+func (e Effective) flattery() string {
+	return fmt.Sprintf("does not set %s, so real Kafka would use %s; this run uses the scenario's safer %s", e.Name, e.Default, e.Value)
 }
 
 func (r *resolver) listSafety(entries []Entry) {
@@ -26,10 +61,14 @@ func (r *resolver) listSafety(entries []Entry) {
 			if s.safety == unrelated {
 				continue
 			}
-			e := Effective{Scope: scope, Name: s.name, Value: s.value.Get(), Default: s.initial, Source: r.sourceInForce(scope, s.name)}
-			if hasFile && e.Source.Origin == FromScenario && r.isSaferThanDefault(s) && !r.isInFile(scope, s) {
-				e.Flattering = true
-				r.warn(file, fmt.Sprintf("does not set %s, so real Kafka would use %s; this run uses the scenario's safer %s", s.name, e.Default, e.Value))
+			e := Effective{Scope: scope, Name: s.name, Value: s.value.Get(), Default: s.initial, Source: r.sourceInForce(scope, s.name), Concerns: s.concerns}
+			e.Flattering = hasFile && e.Source.Origin == FromScenario && r.isSaferThanDefault(s) && !r.isInFile(scope, s)
+			if s.concerns != "" {
+				r.featureSafety = append(r.featureSafety, featureSetting{e, file})
+				continue
+			}
+			if e.Flattering {
+				r.warn(file, e.flattery())
 			}
 			r.Safety = append(r.Safety, e)
 		}

@@ -14,11 +14,11 @@ type setting struct {
 	value   value.Value
 	about   string
 	safety  safety
+	// concerns is the feature without which a safety setting does not matter, if there is one.
+	concerns Feature
 	// synonyms are a topic setting's names at broker scope, strongest first.
 	// Without any, the name is the same in both scopes.
 	synonyms []synonym
-	// inert marks a setting that is parsed, although nothing acts on it.
-	inert bool
 }
 
 // safety says how a setting bears on lost, duplicated and reordered records.

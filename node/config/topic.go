@@ -28,11 +28,13 @@ type Topic struct {
 	TimestampAfterMax     time.Duration // message.timestamp.after.max.ms; Forever is no limit
 	Compression           Compression   // compression.type
 
-	// These are parsed, but the simulated log never deletes or compacts.
-
-	CleanupPolicy  CleanupPolicy // cleanup.policy
-	Retention      time.Duration // retention.ms; Forever is no limit
-	RetentionBytes int64         // retention.bytes; negative is no limit
+	CleanupPolicy    CleanupPolicy // cleanup.policy
+	Retention        time.Duration // retention.ms; Forever is no limit
+	RetentionBytes   int64         // retention.bytes; negative is no limit
+	DeleteRetention  time.Duration // delete.retention.ms
+	CompactionLagMin time.Duration // min.compaction.lag.ms
+	CompactionLagMax time.Duration // max.compaction.lag.ms; Forever is no limit
+	DirtyRatioMin    int32         // min.cleanable.dirty.ratio, in parts per million
 }
 
 // TimestampType says whose clock stamps a record.
@@ -52,6 +54,9 @@ type CleanupPolicy struct {
 
 const longMax = "9223372036854775807"
 
+// segmentBytes has the lower bound of Kafka before 4.0, so that short runs can roll segments.
+var segmentBytes = value.Int(14)
+
 func (t *Topic) settings() []setting {
 	const minute, hour = 60_000, 3_600_000
 	return []setting{
@@ -65,7 +70,7 @@ func (t *Topic) settings() []setting {
 		{name: "flush.ms", initial: longMax, value: value.Millis(&t.FlushInterval, value.Long(0)),
 			synonyms: []synonym{{name: "log.flush.interval.ms"}},
 			about:    "Time since the last sync after which the flush scheduler syncs the log."},
-		{name: "segment.bytes", initial: "1073741824", value: value.Number(&t.SegmentBytes, value.Int(14)),
+		{name: "segment.bytes", initial: "1073741824", value: value.Number(&t.SegmentBytes, segmentBytes),
 			synonyms: []synonym{{name: "log.segment.bytes"}},
 			about:    "Size at which a segment rolls. Kafka itself refuses less than 1048576."},
 		{name: "segment.ms", initial: "604800000", value: value.Millis(&t.SegmentAge, value.Long(1)),
@@ -93,12 +98,27 @@ func (t *Topic) settings() []setting {
 		{name: "compression.type", initial: "producer",
 			value: compression(&t.Compression, value.Is("producer", CompressionProducer), value.Is("uncompressed", CompressionNone)),
 			about: "Codec in which batches are stored; producer keeps the one they came in."},
-		{name: "cleanup.policy", initial: "delete", value: t.CleanupPolicy.value(), inert: true,
-			synonyms: []synonym{{name: "log.cleanup.policy"}}},
-		{name: "retention.ms", initial: "604800000", value: value.Millis(&t.Retention, value.Long(-1)), inert: true,
-			synonyms: []synonym{{name: "log.retention.ms"}, {"log.retention.minutes", minute}, {"log.retention.hours", hour}}},
-		{name: "retention.bytes", initial: "-1", value: value.Number(&t.RetentionBytes, value.Long(math.MinInt64)), inert: true,
-			synonyms: []synonym{{name: "log.retention.bytes"}}},
+		{name: "cleanup.policy", initial: "delete", value: t.CleanupPolicy.value(),
+			synonyms: []synonym{{name: "log.cleanup.policy"}},
+			about:    "Whether old segments are deleted, and whether only the last record of each key is kept."},
+		{name: "retention.ms", initial: "604800000", value: value.Millis(&t.Retention, value.Long(-1)),
+			synonyms: []synonym{{name: "log.retention.ms"}, {"log.retention.minutes", minute}, {"log.retention.hours", hour}},
+			about:    "Age of its newest record at which a segment is deleted; -1 is no limit."},
+		{name: "retention.bytes", initial: "-1", value: value.Number(&t.RetentionBytes, value.Long(math.MinInt64)),
+			synonyms: []synonym{{name: "log.retention.bytes"}},
+			about:    "Size of a partition beyond which its oldest segments are deleted; -1 is no limit."},
+		{name: "delete.retention.ms", initial: "86400000", value: value.Millis(&t.DeleteRetention, value.Long(0)),
+			synonyms: []synonym{{name: "log.cleaner.delete.retention.ms"}},
+			about:    "How long a tombstone outlives the compaction that first meets it."},
+		{name: "min.compaction.lag.ms", initial: "0", value: value.Millis(&t.CompactionLagMin, value.Long(0)),
+			synonyms: []synonym{{name: "log.cleaner.min.compaction.lag.ms"}},
+			about:    "Age below which a record is never compacted."},
+		{name: "max.compaction.lag.ms", initial: longMax, value: value.Millis(&t.CompactionLagMax, value.Long(1)),
+			synonyms: []synonym{{name: "log.cleaner.max.compaction.lag.ms"}},
+			about:    "Age of a record at which its log is compacted, however little of it is new."},
+		{name: "min.cleanable.dirty.ratio", initial: "0.5", value: value.PartsPerMillion(&t.DirtyRatioMin),
+			synonyms: []synonym{{name: "log.cleaner.min.cleanable.ratio"}},
+			about:    "Share of a log that must be new before it is compacted."},
 	}
 }
 

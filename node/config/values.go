@@ -60,6 +60,10 @@ func (r *resolver) tolerate(entry Entry) string {
 		if size, err := strconv.Atoi(entry.Value); err == nil && size < 1<<20 {
 			r.warn(entry.Source, fmt.Sprintf("%s=%d works in kafsim, but Kafka refuses less than 1048576", entry.Name, size))
 		}
+	case "replica.selector.class":
+		if entry.Value != "" && entry.Value != rackAwareClass {
+			r.warn(entry.Source, "replica.selector.class names a class that kafsim cannot run, so leaders serve all reads")
+		}
 	case "partitioner.class":
 		if entry.Value != "" && entry.Value != roundRobinClass {
 			r.warn(entry.Source, "partitioner.class names a class that kafsim cannot run, so the default partitioner is used")

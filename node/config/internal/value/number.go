@@ -91,6 +91,11 @@ func Seconds(field *time.Duration, b Bounds) Value {
 	return duration(field, time.Second, b)
 }
 
+// Minutes is like Millis, for a count of minutes.
+func Minutes(field *time.Duration, b Bounds) Value {
+	return duration(field, time.Minute, b)
+}
+
 // ZeroIsForever makes 0 mean Forever for v, which is bound to field.
 func ZeroIsForever(field *time.Duration, v Value) Value {
 	set := v.Set

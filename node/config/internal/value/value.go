@@ -9,7 +9,7 @@ import (
 
 // Value is a field together with the rules for its text.
 type Value struct {
-	// Type is Kafka's name for the type: int, long, boolean, string, list or class.
+	// Type is Kafka's name for the type: int, long, double, boolean, string, list or class.
 	Type string
 	// Range says in words what Set accepts, if Type does not say it all.
 	Range string
@@ -87,5 +87,19 @@ func OneOf[T comparable](field *T, choices ...Choice[T]) Value {
 func AnyCase(v Value) Value {
 	set := v.Set
 	v.Set = func(text string) error { return set(strings.ToLower(text)) }
+	return v
+}
+
+// Class binds a field to the one Java class that is modelled. Any other class, or none, is the zero value.
+func Class[T comparable](field *T, modelled Choice[T]) Value {
+	v := OneOf(field, Choice[T]{}, modelled)
+	set := v.Set
+	v.Type, v.Range = "class", ""
+	v.Set = func(class string) error {
+		if class != modelled.text {
+			class = ""
+		}
+		return set(class)
+	}
 	return v
 }
