@@ -18,6 +18,7 @@ type Call struct {
 
 	server     *Server
 	stream     stream
+	decoder    decoder
 	version    int16
 	open       bool // a request awaits its handler's answer
 	serving    bool // serve is on the stack
@@ -96,20 +97,16 @@ func (c *Call) dispatch(frame []byte) bool {
 	c.server.process.Spend(c.server.options.Cost.of(len(frame)))
 
 	api, served := c.server.api(key, c.version)
+	if !reader.Ok() || !served && key != kmsg.ApiVersions.Int16() {
+		return false
+	}
 	if !served {
-		if key != kmsg.ApiVersions.Int16() || !reader.Ok() {
-			return false
-		}
 		c.open = true
 		c.server.refuseVersion(c)
 		return true
 	}
-	request := kmsg.RequestForKey(key)
-	request.SetVersion(c.version)
-	if request.IsFlexible() {
-		skipTags(&reader)
-	}
-	if !reader.Ok() || request.ReadFrom(reader.Src) != nil {
+	request := c.decoder.request(key, c.version, reader.Src)
+	if request == nil {
 		return false
 	}
 	c.open = true

@@ -30,9 +30,15 @@ func hasHeaderTags(response kmsg.Response) bool {
 	return response.IsFlexible() && response.Key() != kmsg.ApiVersions.Int16()
 }
 
-func skipTags(reader *kbin.Reader) {
+// skipTags returns what follows a header's tagged fields, if it has them.
+func skipTags(data []byte, present bool) (body []byte, ok bool) {
+	if !present {
+		return data, true
+	}
+	reader := kbin.Reader{Src: data}
 	for count := reader.Uvarint(); count > 0 && reader.Ok(); count-- {
 		reader.Uvarint()
 		reader.Span(int(reader.Uvarint()))
 	}
+	return reader.Src, reader.Ok()
 }

@@ -33,6 +33,7 @@ type Peer struct {
 
 	state         peerState
 	stream        stream
+	decoder       decoder
 	versions      *kmsg.ApiVersionsResponse
 	versionMax    []int16 // by key; -1 where the server has none
 	failures      int     // since it was last connected
@@ -215,12 +216,8 @@ func (p *Peer) complete(frame []byte) bool {
 		return false
 	}
 	e := p.inFlight[0]
-	response := kmsg.ResponseForKey(e.key)
-	response.SetVersion(e.version)
-	if hasHeaderTags(response) {
-		skipTags(&reader)
-	}
-	if !reader.Ok() || response.ReadFrom(reader.Src) != nil {
+	response := p.decoder.response(e.key, e.version, reader.Src)
+	if response == nil {
 		return false
 	}
 	p.inFlight = slices.Delete(p.inFlight, 0, 1)
