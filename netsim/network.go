@@ -128,7 +128,7 @@ func (n *Network) Dial(process *sim.Process, address Address, ready func()) *Con
 	remote := n.byName[address.Host]
 	if remote == nil {
 		near.err = ErrRefused
-		near.ready.Reset(0)
+		near.ready.Reset(n.profile.WithinRack.Base) // as long as a name server takes
 		return near
 	}
 	far := &Conn{network: n, port: address.Port, peer: near}
