@@ -32,13 +32,13 @@ func main() {
 // tuneCollector makes collections rare, since a run allocates much and keeps
 // little. The ballast is never touched, so it takes no memory, but it keeps a
 // heap of a few megabytes from being collected all the time. A live heap of
-// 60 MB peaks at about 170 MB.
+// 60 MB peaks at about 150 MB.
 func tuneCollector() (ballast []byte) {
 	if os.Getenv("GOGC") != "" {
 		return nil
 	}
-	debug.SetGCPercent(120)
-	return make([]byte, 32<<20)
+	debug.SetGCPercent(80)
+	return make([]byte, 48<<20)
 }
 
 // verdictError ends a command that has already reported a verdict other than a pass.
