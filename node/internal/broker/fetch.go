@@ -14,6 +14,8 @@ import (
 const (
 	fetchVersionByID         = 13
 	fetchVersionReplicaState = 15
+
+	isolationReadCommitted = 1
 )
 
 // pendingFetch is the request that a session has not answered yet.
@@ -35,6 +37,7 @@ func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
 	if request.Version >= fetchVersionReplicaState {
 		reader = replica.Reader{ReplicaID: request.ReplicaState.ID, BrokerEpoch: request.ReplicaState.Epoch}
 	}
+	reader.ReadCommitted = request.IsolationLevel == isolationReadCommitted && !reader.IsFollower()
 	s, err := b.sessionFor(request, reader.IsFollower())
 	if err != nil {
 		call.Reply(&kmsg.FetchResponse{ErrorCode: err.Code})
@@ -113,7 +116,7 @@ func (s *fetchSession) answer() {
 // hasNews reports whether an incremental response must mention the partition.
 func (p *fetchPartition) hasNews() bool {
 	return p.outlook != replica.Outlook{} ||
-		p.sentWatermark != p.replica.HighWatermark() || p.sentStart != p.replica.StartOffset()
+		p.sentWatermark != p.replica.HighWatermark() || p.sentStable != p.replica.LastStableOffset() || p.sentStart != p.replica.StartOffset()
 }
 
 func (s *fetchSession) addAnswer(p *fetchPartition) *kmsg.FetchResponseTopicPartition {
@@ -145,8 +148,21 @@ func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader r
 	if p.outlook.Diverged {
 		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.outlook.Diverging.Epoch, p.outlook.Diverging.Offset
 	}
-	p.sentWatermark, p.sentStart = p.replica.HighWatermark(), p.replica.StartOffset()
-	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.sentWatermark, p.sentWatermark, p.sentStart
+	if reader.ReadCommitted {
+		p.listAborted(answer)
+	}
+	p.sentWatermark, p.sentStable, p.sentStart = p.replica.HighWatermark(), p.replica.LastStableOffset(), p.replica.StartOffset()
+	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.sentWatermark, p.sentStable, p.sentStart
+}
+
+// listAborted tells a read_committed consumer which of the records to drop, whether
+// or not the fetch has waited in purgatory (KAFKA-5376).
+func (p *fetchPartition) listAborted(answer *kmsg.FetchResponseTopicPartition) {
+	answer.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+	for _, aborted := range p.replica.AbortedIn(p.position.Offset, answer.RecordBatches) {
+		answer.AbortedTransactions = append(answer.AbortedTransactions,
+			kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
+	}
 }
 
 func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *kerr.Error) {

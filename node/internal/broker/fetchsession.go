@@ -62,7 +62,7 @@ type fetchPartition struct {
 	replica  *replica.Partition // watched while set
 	outlook  replica.Outlook    // kept current while the session has a request
 
-	sentWatermark, sentStart int64
+	sentWatermark, sentStable, sentStart int64
 }
 
 // sessionFor finds or opens the request's session and applies the request's changes.

@@ -13,6 +13,7 @@ const listOffsetsVersionNotAvailable = 5
 
 func (b *Broker) listOffsets(call *wire.Call, request *kmsg.ListOffsetsRequest) {
 	response := kmsg.NewPtrListOffsetsResponse()
+	reader := replica.Reader{ReplicaID: request.ReplicaID, ReadCommitted: request.IsolationLevel == isolationReadCommitted}
 	for _, queries := range request.Topics {
 		answers := kmsg.ListOffsetsResponseTopic{Topic: queries.Topic}
 		asked := map[int32]int{}
@@ -27,7 +28,7 @@ func (b *Broker) listOffsets(call *wire.Call, request *kmsg.ListOffsetsRequest) 
 			case asked[query.Partition] > 1:
 				err = kerr.InvalidRequest
 			case err == nil:
-				found, err = partition.ListOffset(replica.Reader{ReplicaID: request.ReplicaID}, query.Timestamp, query.CurrentLeaderEpoch)
+				found, err = partition.ListOffset(reader, query.Timestamp, query.CurrentLeaderEpoch)
 			}
 			if err == kerr.OffsetNotAvailable && request.Version < listOffsetsVersionNotAvailable {
 				err = kerr.LeaderNotAvailable

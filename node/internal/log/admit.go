@@ -30,14 +30,19 @@ func (l *Log) admit(records []byte) (record.Batch, error) {
 	if err != nil {
 		return nil, refusal(err)
 	}
-	now := l.store.process.WallMillis()
-	if err := l.checkTimestamps(batch, summary, now); err != nil {
+	if err := l.checkTimestamps(batch, summary, l.store.process.WallMillis()); err != nil {
 		return nil, err
 	}
 	if summary.HasNullKey && l.config.CleanupPolicy.Compact {
 		return nil, fmt.Errorf("%w: a compacted topic takes no record without a key", kerr.InvalidRecord)
 	}
-	if batch, err = l.convert(batch, summary, now); err != nil {
+	return l.fit(batch, summary.TimestampMax)
+}
+
+// fit converts a batch for the topic, and checks the size that it then has.
+func (l *Log) fit(batch record.Batch, timestampMax int64) (record.Batch, error) {
+	batch, err := l.convert(batch, timestampMax)
+	if err != nil {
 		return nil, refusal(err)
 	}
 	if err := l.checkMessageSize(batch); err != nil {
@@ -96,7 +101,7 @@ func (l *Log) checkTimestamps(batch record.Batch, summary record.Summary, now in
 }
 
 // convert gives a batch the topic's compression and kind of timestamp.
-func (l *Log) convert(batch record.Batch, summary record.Summary, now int64) (_ record.Batch, err error) {
+func (l *Log) convert(batch record.Batch, timestampMax int64) (_ record.Batch, err error) {
 	if l.config.Compression != config.CompressionProducer {
 		if batch, err = l.store.codecs.Recode(batch, record.Codec(l.config.Compression)); err != nil {
 			return nil, err
@@ -104,10 +109,10 @@ func (l *Log) convert(batch record.Batch, summary record.Summary, now int64) (_ 
 	}
 	if l.config.TimestampType == config.LogAppendTime {
 		batch = slices.Clone(batch)
-		batch.SetLogAppendTime(now)
-	} else if batch.MaxTimestamp() != summary.TimestampMax {
+		batch.SetLogAppendTime(l.store.process.WallMillis())
+	} else if batch.MaxTimestamp() != timestampMax {
 		batch = slices.Clone(batch)
-		batch.SetCreateTime(summary.TimestampMax)
+		batch.SetCreateTime(timestampMax)
 	}
 	return batch, nil
 }

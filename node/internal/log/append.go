@@ -1,7 +1,9 @@
 package log
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -24,22 +26,61 @@ type Append struct {
 // AppendAsLeader validates the one batch in records and gives it the next offsets.
 // It does not modify records. The batch, duplicate or not, may be acknowledged
 // once SettledOffset has passed it.
-func (l *Log) AppendAsLeader(records []byte, leaderEpoch int32) (Append, error) {
-	if l.closed {
-		return Append{}, errClosed
-	}
+func (l *Log) AppendAsLeader(records []byte, leaderEpoch int32, guard Guard) (Append, error) {
 	batch, err := l.admit(records)
 	if err != nil {
 		return Append{}, err
 	}
-	original, err := l.producers.check(batch)
+	if id := batch.ProducerID(); id > record.NoProducerID {
+		p := l.producers[id]
+		if original := p.originalOf(batch); original != nil && !l.closed {
+			return Append{original.baseOffset(), original.lastOffset, original.timestamp, true}, nil
+		}
+		err = cmp.Or(p.checkEpoch(id, batch.ProducerEpoch()), l.checkTransaction(p, batch, guard),
+			l.verifications[id].checkSequence(p, batch), p.checkSequence(batch))
+		if err != nil {
+			return Append{}, err
+		}
+	}
+	return l.appendAtEnd(batch, leaderEpoch)
+}
+
+// AppendOwn is AppendAsLeader for a batch that one of the broker's coordinators has
+// built. Its records are taken on trust, and its sequence means nothing.
+func (l *Log) AppendOwn(batch record.Batch, leaderEpoch int32, guard Guard) (Append, error) {
+	batch, err := l.fit(batch, batch.MaxTimestamp())
 	if err != nil {
 		return Append{}, err
 	}
-	if original != nil {
-		return Append{original.baseOffset(), original.lastOffset, original.timestamp, true}, nil
+	if id := batch.ProducerID(); id > record.NoProducerID {
+		p := l.producers[id]
+		if err := cmp.Or(p.checkEpoch(id, batch.ProducerEpoch()), l.checkTransaction(p, batch, guard)); err != nil {
+			return Append{}, err
+		}
 	}
+	return l.appendAtEnd(batch, leaderEpoch)
+}
 
+// AppendMarker ends the producer's open transaction. As in Kafka, the marker is
+// written even if there is none, as when it is a repeat.
+func (l *Log) AppendMarker(marker record.Marker, transactionVersion int8, leaderEpoch int32) (Append, error) {
+	if err := l.checkMarker(marker, transactionVersion); err != nil {
+		return Append{}, err
+	}
+	appended, err := l.appendAtEnd(marker.Batch(l.store.process.WallMillis()), leaderEpoch)
+	if err == nil {
+		l.store.options.Emit(event.MarkerWritten{
+			Partition: l.partition, Offset: appended.BaseOffset,
+			ProducerID: marker.ProducerID, ProducerEpoch: marker.ProducerEpoch, Commit: marker.Commit,
+		})
+	}
+	return appended, err
+}
+
+func (l *Log) appendAtEnd(batch record.Batch, leaderEpoch int32) (Append, error) {
+	if l.closed {
+		return Append{}, errClosed
+	}
 	header := record.Batch(l.header[:])
 	copy(header, batch)
 	header.SetBaseOffset(l.EndOffset())
@@ -110,11 +151,28 @@ func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
 	if err := l.active().append(header, body, l.config.IndexIntervalBytes); err != nil {
 		return err
 	}
-	l.producers.note(header)
+	if err := l.noteProducer(header, body); err != nil {
+		return err
+	}
 	l.store.options.Emit(event.Appended{
 		Partition: l.partition, BaseOffset: header.BaseOffset(), LastOffset: header.LastOffset(),
 		Epoch: header.LeaderEpoch(), CRC: header.CRC(), AsLeader: asLeader,
 	})
+	return nil
+}
+
+func (l *Log) noteProducer(batch record.Batch, body []byte) error {
+	if batch.IsControl() {
+		batch = slices.Concat(batch, body)
+	}
+	l.producers.note(batch)
+	if !batch.IsTransactional() {
+		return nil
+	}
+	l.endVerification(batch)
+	if l.transactions.note(batch) {
+		return l.indexLastAborted()
+	}
 	return nil
 }
 
@@ -132,5 +190,5 @@ func (l *Log) sealActive() error {
 	if err := l.active().seal(); err != nil {
 		return err
 	}
-	return l.writeSnapshot()
+	return l.writeSnapshot(l.EndOffset())
 }

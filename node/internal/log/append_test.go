@@ -211,7 +211,7 @@ func BenchmarkAppendAndRead(b *testing.B) {
 	b.ReportAllocs()
 	for sequence := int32(0); b.Loop(); sequence++ {
 		batch.SetProducer(1, 0, sequence)
-		appended, err := f.AppendAsLeader(batch, 0)
+		appended, err := f.AppendAsLeader(batch, 0, NoGuard)
 		for i := int64(0); i < 8 && err == nil; i++ {
 			_, err = f.Read(appended.BaseOffset+i%2, f.EndOffset(), 1<<20, true)
 		}

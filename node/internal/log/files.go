@@ -24,10 +24,11 @@ const (
 	epochsName   = "leader-epoch-checkpoint"
 	metadataName = "partition.metadata"
 
-	logSuffix         = ".log"
-	offsetIndexSuffix = ".index"
-	timeIndexSuffix   = ".timeindex"
-	snapshotSuffix    = ".snapshot"
+	logSuffix          = ".log"
+	offsetIndexSuffix  = ".index"
+	timeIndexSuffix    = ".timeindex"
+	abortedIndexSuffix = ".txnindex"
+	snapshotSuffix     = ".snapshot"
 )
 
 func offsetPath(directory string, offset int64, suffix string) string {

@@ -118,7 +118,7 @@ func (f *fixture) idempotent(id int64, epoch int16, sequence int32, count int) r
 }
 
 func (f *fixture) produce(epoch int32, batch record.Batch) Append {
-	appended, err := f.AppendAsLeader(batch, epoch)
+	appended, err := f.AppendAsLeader(batch, epoch, NoGuard)
 	require.NoError(f.t, err)
 	return appended
 }
@@ -131,7 +131,7 @@ func (f *fixture) fill(epoch int32, batches int) {
 }
 
 func (f *fixture) refusalOf(records []byte) error {
-	_, err := f.AppendAsLeader(records, 0)
+	_, err := f.AppendAsLeader(records, 0, NoGuard)
 	return err
 }
 

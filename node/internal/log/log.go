@@ -37,6 +37,8 @@ type Log struct {
 	highWatermark int64 // from StartOffset to EndOffset
 	epochs        epochs
 	producers     producers
+	transactions  transactions
+	verifications map[int64]*verification // by producer id
 
 	recoveryPoint int64 // everything below is durable; at most flushedOffset
 	flushedOffset int64 // everything below is durable or in a queued sync; at most EndOffset
@@ -62,6 +64,7 @@ func (l *Log) SetHighWatermark(offset int64) {
 	if offset != l.highWatermark {
 		l.highWatermark = offset
 		l.store.highWatermarks.stale = true
+		l.transactions.stabilize(offset)
 	}
 }
 

@@ -33,6 +33,7 @@ type contents struct {
 	timestampFirst     int64
 	timestampMax       int64
 	timestampMaxOffset int64 // last offset of the first batch with timestampMax
+	transactional      bool  // some batch is
 
 	batches int
 	recent  [recentCount]batchStart // batch number n is at n % recentCount
@@ -107,6 +108,7 @@ func (s *segment) note(header record.Batch, indexInterval int32) {
 	}
 	s.recent[s.batches%recentCount] = batchStart{offset: s.endOffset, position: s.size}
 	s.batches++
+	s.transactional = s.transactional || header.IsTransactional()
 	s.endOffset = header.LastOffset() + 1
 	s.size += int(header.DeclaredSize())
 }

@@ -14,7 +14,7 @@ import (
 // Options configure a Store. All are required.
 type Options struct {
 	Broker config.Broker
-	// Emit receives LogOpened, Appended, Truncated and LogRestarted.
+	// Emit receives LogOpened, Appended, Truncated, LogRestarted, MarkerWritten, LogTrimmed and LogCompacted.
 	Emit func(event.Event)
 	// Failed receives the disk errors of Load, Close and the periodic tasks.
 	Failed func(error)
@@ -23,10 +23,11 @@ type Options struct {
 // Store is one log directory: Kafka's log manager. Its life is OpenStore, Load,
 // any number of Open and Delete, and Close.
 type Store struct {
-	process *sim.Process
-	fs      *disk.FS
-	options Options
-	codecs  record.Codecs
+	process   *sim.Process
+	fs        *disk.FS
+	options   Options
+	codecs    record.Codecs
+	guardLast Guard
 
 	phase               phase
 	previousBrokerEpoch int64
@@ -71,7 +72,7 @@ func (s *Store) add(assigned Assignment, recoveryPoint, highWatermark int64) (*L
 	i, found := s.find(assigned.Partition)
 	sim.Assert(!found, "a store has one log for a partition")
 	l := &Log{store: s, partition: assigned.Partition, topicID: assigned.TopicID, directory: assigned.Partition.String(), config: assigned.Config}
-	l.onSyncEnded = l.syncEnded
+	l.onSyncEnded, l.verifications = l.syncEnded, map[int64]*verification{}
 	if err := l.load(recoveryPoint, highWatermark); err != nil {
 		return nil, err
 	}

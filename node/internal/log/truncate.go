@@ -48,6 +48,7 @@ func (l *Log) RestartAt(offset int64) error {
 		return err
 	}
 	l.segments, l.epochs = []*segment{l.active()}, nil
+	clear(l.verifications) // the markers that would void them may be skipped
 	l.store.options.Emit(event.LogRestarted{Partition: l.partition, Offset: offset})
 	return l.finishTruncation()
 }
@@ -57,7 +58,7 @@ func (l *Log) removeBeyond(segmentOffset, snapshotOffset int64) error {
 	if err := removeAbove(l.store.fs, l.directory, snapshotOffset, snapshotSuffix); err != nil {
 		return err
 	}
-	return removeAbove(l.store.fs, l.directory, segmentOffset, logSuffix, offsetIndexSuffix, timeIndexSuffix)
+	return removeAbove(l.store.fs, l.directory, segmentOffset, logSuffix, offsetIndexSuffix, timeIndexSuffix, abortedIndexSuffix)
 }
 
 // finishTruncation brings all that refers to offsets back within the log, on disk too.

@@ -6,7 +6,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kafsim/kafsim/node/event"
-	"github.com/kafsim/kafsim/node/internal/log"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
@@ -72,19 +71,6 @@ func (p *Partition) resign() {
 		}
 		p.manager.host.RoleChanged(p)
 	}
-}
-
-// Append writes a producer's batch. With allReplicas, as for acks=all, it
-// refuses while the ISR is below its minimum.
-func (p *Partition) Append(records []byte, allReplicas bool) (log.Append, *kerr.Error) {
-	switch {
-	case p.leading == nil:
-		return log.Append{}, kerr.NotLeaderForPartition
-	case allReplicas && len(p.leading.isr) < p.effectiveMinISR():
-		return log.Append{}, kerr.NotEnoughReplicas
-	}
-	appended, err := p.log.AppendAsLeader(records, p.leaderEpoch)
-	return appended, p.manager.refusal(err)
 }
 
 // Publish lets followers and consumers know of the appends so far.

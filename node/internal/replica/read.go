@@ -9,8 +9,9 @@ import (
 
 // Reader is who fetches: a follower, or with a negative ReplicaID a consumer.
 type Reader struct {
-	ReplicaID   int32
-	BrokerEpoch int64
+	ReplicaID     int32
+	BrokerEpoch   int64
+	ReadCommitted bool // a consumer that sees only below the last stable offset
 }
 
 // IsFollower reports whether the reader replicates, and so sees beyond the high watermark.
@@ -94,6 +95,14 @@ func (p *Partition) ReadOwn(offset int64, bytesMax int) ([]byte, *kerr.Error) {
 // HighWatermark is the offset below which records are known to be committed.
 func (p *Partition) HighWatermark() int64 { return p.log.HighWatermark() }
 
+// LastStableOffset is the offset below which every transaction is known to have ended.
+func (p *Partition) LastStableOffset() int64 { return p.log.LastStableOffset() }
+
+// AbortedIn returns the aborted transactions that overlap what Read has just returned for offset.
+func (p *Partition) AbortedIn(offset int64, records []byte) []log.Transaction {
+	return p.log.AbortedIn(offset, records)
+}
+
 // EndOfEpoch answers OffsetForLeaderEpoch.
 func (p *Partition) EndOfEpoch(epoch, leaderEpoch int32) (EpochEnd, *kerr.Error) {
 	if err := p.checkLeader(leaderEpoch); err != nil {
@@ -106,6 +115,9 @@ func (p *Partition) EndOfEpoch(epoch, leaderEpoch int32) (EpochEnd, *kerr.Error)
 func (p *Partition) limitFor(reader Reader) int64 {
 	if reader.IsFollower() {
 		return p.log.EndOffset()
+	}
+	if reader.ReadCommitted {
+		return p.log.LastStableOffset()
 	}
 	return p.log.HighWatermark()
 }
