@@ -76,6 +76,12 @@ func DefaultBroker() Broker {
 	return b
 }
 
+// These are feature levels in Kafka, and settings only here.
+const (
+	nameELRVersion         = "eligible.leader.replicas.version"
+	nameTransactionVersion = "transaction.version"
+)
+
 // Kafka takes a zero for many timers that would then fire without end at one instant.
 const reasonSpin = "a timer of zero would keep the simulated clock from advancing"
 
@@ -155,7 +161,7 @@ func (b *Broker) settings() []setting {
 			about: "Moves leadership back to preferred replicas."},
 		{name: "leader.imbalance.check.interval.seconds", initial: "300", value: value.Seconds(&b.LeaderImbalanceCheckInterval, value.Long(1)),
 			about: "How often leadership is moved back."},
-		{name: "eligible.leader.replicas.version", safety: safeByDefault, initial: "1",
+		{name: nameELRVersion, safety: safeByDefault, initial: "1",
 			value: value.OneOf(&b.EligibleLeaderReplicas, value.Is("0", false), value.Is("1", true)),
 			about: "1 tracks replicas outside the ISR that are safe to elect (KIP-966). In Kafka this is a feature level, not a line in a file."},
 

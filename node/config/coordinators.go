@@ -93,7 +93,7 @@ type Transactions struct {
 
 func (t *Transactions) settings() []setting {
 	return []setting{
-		{name: "transaction.version", safety: safeByDefault, concerns: FeatureTransactions, initial: "2",
+		{name: nameTransactionVersion, safety: safeByDefault, concerns: FeatureTransactions, initial: "2",
 			value: value.OneOf(&t.Version, value.Is("2", int8(2)), value.Is("1", int8(1)), value.Is("0", int8(1))),
 			about: "2 gives each transaction an epoch of its own (KIP-890); 0 behaves as 1. In Kafka this is a feature level, not a line in a file."},
 		{name: "transaction.state.log.num.partitions", initial: "50", value: value.Number(&t.TopicPartitions, value.Int(1)),

@@ -138,7 +138,17 @@ func (t Topic) With(overrides map[string]string) (Topic, error) {
 			return Topic{}, fmt.Errorf("%.128q is not a topic setting", name)
 		}
 	}
+	if err := t.checkCompactionLags(); err != nil {
+		return Topic{}, err
+	}
 	return t, nil
+}
+
+func (t *Topic) checkCompactionLags() error {
+	if t.CompactionLagMin > t.CompactionLagMax {
+		return errors.New("min.compaction.lag.ms must not exceed max.compaction.lag.ms")
+	}
+	return nil
 }
 
 // compression binds field to the real codecs and to the given other choices.

@@ -56,7 +56,7 @@ func (r *resolver) tolerate(entry Entry) string {
 			r.warn(entry.Source, fmt.Sprintf("acks=%s is taken as all, but Kafka refuses it: write it in lower case", entry.Value))
 			return "all"
 		}
-	case "segment.bytes", "log.segment.bytes":
+	case "segment.bytes", "log.segment.bytes", "offsets.topic.segment.bytes", "transaction.state.log.segment.bytes":
 		if size, err := strconv.Atoi(entry.Value); err == nil && size < 1<<20 {
 			r.warn(entry.Source, fmt.Sprintf("%s=%d works in kafsim, but Kafka refuses less than 1048576", entry.Name, size))
 		}

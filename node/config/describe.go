@@ -1,0 +1,78 @@
+package config
+
+import "slices"
+
+// Level is where a running broker has a value from, numbered as in DescribeConfigs.
+type Level int8
+
+// The levels, strongest first.
+const (
+	LevelTopic   Level = 1
+	LevelBroker  Level = 4
+	LevelDefault Level = 5
+)
+
+// Layer is a setting's value at one level, under the name that it has there.
+type Layer struct {
+	Name  string
+	Value string
+	Level Level
+}
+
+// Description is a setting on a running broker.
+type Description struct {
+	Info
+	// Layers has the value in force first, and Kafka's default last. A
+	// broker's value that equals the default counts as not given.
+	Layers []Layer
+}
+
+// Describe lists the broker's settings by name. Feature levels are not among them.
+func (b Broker) Describe() []Description {
+	values := map[string]string{}
+	for _, s := range b.settings() {
+		values[s.name] = s.value.Get()
+	}
+	for _, s := range b.Topic.settings() {
+		if text := s.value.Get(); text != s.initial {
+			values[s.brokerNames()[0].name] = text
+		}
+	}
+	var described []Description
+	for _, info := range infos {
+		if info.Scope != ScopeBroker || info.Name == nameELRVersion || info.Name == nameTransactionVersion {
+			continue
+		}
+		layers := []Layer{{info.Name, info.Default, LevelDefault}}
+		if text, modelled := values[info.Name]; modelled && text != info.Default {
+			layers = slices.Insert(layers, 0, Layer{info.Name, text, LevelBroker})
+		}
+		described = append(described, Description{info, layers})
+	}
+	return described
+}
+
+// Describe lists by name the settings of a topic that has overrides over the broker's defaults t.
+func (t Topic) Describe(overrides map[string]string) []Description {
+	settings := t.settings()
+	var described []Description
+	for i := range infos {
+		info := &infos[i]
+		if info.Scope != ScopeTopic {
+			continue
+		}
+		var layers []Layer
+		if text, own := overrides[info.Name]; own {
+			layers = append(layers, Layer{info.Name, text, LevelTopic})
+		}
+		brokerName := info.Name
+		if s, modelled := find(settings, info.Name); modelled {
+			brokerName = s.brokerNames()[0].name
+			if text := s.value.Get(); text != info.Default {
+				layers = append(layers, Layer{brokerName, text, LevelBroker})
+			}
+		}
+		described = append(described, Description{*info, append(layers, Layer{brokerName, info.Default, LevelDefault})})
+	}
+	return described
+}
