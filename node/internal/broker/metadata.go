@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
@@ -24,10 +25,7 @@ func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest
 			})
 		}
 	}
-	if len(response.Brokers) > 0 {
-		// Clients cannot reach the controller, and any broker forwards to it.
-		response.ControllerID = response.Brokers[b.random.Int(len(response.Brokers))].NodeID
-	}
+	response.ControllerID = b.standInForController()
 	if request.Topics == nil || request.Version == 0 && len(request.Topics) == 0 {
 		for _, topic := range b.image.Topics() {
 			response.Topics = append(response.Topics, b.describeTopic(topic))
@@ -38,6 +36,42 @@ func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest
 		response.Topics = append(response.Topics, b.describeWanted(wanted, create))
 	}
 	call.Reply(response)
+}
+
+// The endpoint types of DescribeCluster (KIP-919).
+const (
+	brokerEndpoints     = 1
+	controllerEndpoints = 2
+)
+
+func (b *Broker) describeCluster(call *wire.Call, request *kmsg.DescribeClusterRequest) {
+	response := kmsg.NewPtrDescribeClusterResponse()
+	switch request.EndpointType {
+	case brokerEndpoints:
+		response.ClusterID, response.ControllerID = b.image.ClusterID, b.standInForController()
+		for _, broker := range b.image.Brokers() {
+			if !broker.Fenced || request.IncludeFencedBrokers {
+				response.Brokers = append(response.Brokers, kmsg.DescribeClusterResponseBroker{
+					NodeID: broker.ID, Host: broker.Address.Host, Port: int32(broker.Address.Port), Rack: rackOf(broker), IsFenced: broker.Fenced,
+				})
+			}
+		}
+	case controllerEndpoints:
+		response.ErrorCode = kerr.MismatchedEndpointType.Code
+	default:
+		response.ErrorCode = kerr.UnsupportedEndpointType.Code
+	}
+	call.Reply(response)
+}
+
+// standInForController picks any live broker, or gives -1. Clients cannot
+// reach the controller, and every broker forwards to it.
+func (b *Broker) standInForController() int32 {
+	alive := slices.DeleteFunc(slices.Clone(b.image.Brokers()), func(broker *metadata.Broker) bool { return broker.Fenced })
+	if len(alive) == 0 {
+		return -1
+	}
+	return alive[b.random.Int(len(alive))].ID
 }
 
 func (b *Broker) describeWanted(wanted kmsg.MetadataRequestTopic, create bool) kmsg.MetadataResponseTopic {
@@ -64,6 +98,7 @@ func (b *Broker) describeWanted(wanted kmsg.MetadataRequestTopic, create bool) k
 func (b *Broker) describeTopic(topic *metadata.Topic) kmsg.MetadataResponseTopic {
 	described := kmsg.NewMetadataResponseTopic()
 	described.Topic, described.TopicID = &topic.Name, topic.ID
+	described.IsInternal = topic.Name == event.OffsetsTopic || topic.Name == event.TransactionsTopic
 	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
 	for i := range topic.Partitions {
 		state, answer := &topic.Partitions[i], &described.Partitions[i]

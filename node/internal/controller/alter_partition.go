@@ -33,10 +33,13 @@ func (d *decider) alterISR(sender int32, topic *metadata.Topic, change *kmsg.Alt
 	if cause := d.checkISRChange(sender, topic, change, isr); cause != nil {
 		return kmsg.AlterPartitionResponseTopicPartition{Partition: change.Partition, ErrorCode: cause.Code}
 	}
-	d.revise(topic, change.Partition, d.policyOf(topic), func(r *revision) {
+	d.revise(topic, change.Partition, func(r *revision) {
 		r.isr, r.recovery = isr, metadata.RecoveryState(change.LeaderRecoveryState)
 	})
 	p := topic.Partition(change.Partition)
+	if p.Leader != sender { // the change completed a reassignment away from it
+		return kmsg.AlterPartitionResponseTopicPartition{Partition: change.Partition, ErrorCode: kerr.NewLeaderElected.Code}
+	}
 	return kmsg.AlterPartitionResponseTopicPartition{
 		Partition: change.Partition, LeaderID: p.Leader, LeaderEpoch: p.LeaderEpoch,
 		PartitionEpoch: p.PartitionEpoch, ISR: p.ISR, LeaderRecoveryState: int8(p.Recovery),

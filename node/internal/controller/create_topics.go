@@ -2,21 +2,21 @@ package controller
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
 const (
 	partitionsPerRequestMax = 10_000
-	topicNameLengthMax      = 249
-	topicNameCharacters     = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	namedTwice              = "The request names this topic twice."
 	useDefault              = -1
 )
 
@@ -26,12 +26,8 @@ func refuseCreation(name string, cause failure) kmsg.CreateTopicsResponseTopic {
 	return result
 }
 
-func refuseCreations(request *kmsg.CreateTopicsRequest, cause failure) *kmsg.CreateTopicsResponse {
-	response := &kmsg.CreateTopicsResponse{}
-	for _, wanted := range request.Topics {
-		response.Topics = append(response.Topics, refuseCreation(wanted.Topic, cause))
-	}
-	return response
+func refuseExcess(partitions int) failure {
+	return fail(kerr.PolicyViolation, fmt.Sprintf("One request may create %d partitions, not %d.", partitionsPerRequestMax, partitions))
 }
 
 func (d *decider) createTopics(request *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
@@ -41,8 +37,7 @@ func (d *decider) createTopics(request *kmsg.CreateTopicsRequest) *kmsg.CreateTo
 		partitions += max(0, d.partitionCount(&request.Topics[i]))
 	}
 	if partitions > partitionsPerRequestMax {
-		return refuseCreations(request, fail(kerr.PolicyViolation,
-			fmt.Sprintf("One request may create %d partitions, not %d.", partitionsPerRequestMax, partitions)))
+		return control.Refusal(request, kerr.PolicyViolation, refuseExcess(partitions).message).(*kmsg.CreateTopicsResponse)
 	}
 	response := &kmsg.CreateTopicsResponse{}
 	for i, wanted := range request.Topics {
@@ -50,7 +45,7 @@ func (d *decider) createTopics(request *kmsg.CreateTopicsRequest) *kmsg.CreateTo
 		case count == 1:
 			response.Topics = append(response.Topics, d.createTopic(&request.Topics[i], request.ValidateOnly))
 		case count > 1:
-			response.Topics = append(response.Topics, refuseCreation(wanted.Topic, fail(kerr.InvalidRequest, "The request names this topic twice.")))
+			response.Topics = append(response.Topics, refuseCreation(wanted.Topic, fail(kerr.InvalidRequest, namedTwice)))
 			mentions[wanted.Topic] = 0
 		}
 	}
@@ -89,9 +84,9 @@ func (d *decider) createTopic(wanted *kmsg.CreateTopicsRequestTopic, validateOnl
 		Topic: wanted.Topic, TopicID: d.random.UUID(),
 		NumPartitions: int32(len(assignment)), ReplicationFactor: int16(len(assignment[0])),
 	}
-	for _, name := range slices.Sorted(maps.Keys(configs)) {
-		result.Configs = append(result.Configs,
-			kmsg.CreateTopicsResponseTopicConfig{Name: name, Value: new(configs[name]), Source: int8(kmsg.ConfigSourceDynamicTopicConfig)})
+	for _, setting := range d.settings.Topic.Describe(configs) {
+		inForce := &setting.Layers[0]
+		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: setting.Name, Value: &inForce.Value, Source: int8(inForce.Level)})
 	}
 	if !validateOnly {
 		d.write(&metadata.SetTopic{Name: wanted.Topic, ID: result.TopicID, Configs: configs})
@@ -114,12 +109,11 @@ func (d *decider) addPartitions(topic *metadata.Topic, assignment [][]int32) {
 }
 
 func (d *decider) checkTopicName(name string) failure {
-	switch {
+	switch err := config.CheckTopicName(name); {
 	case name == metadata.LogTopic:
 		return fail(kerr.InvalidRequest, "That name is reserved for the metadata log.")
-	case name == "" || name == "." || name == ".." || len(name) > topicNameLengthMax || strings.Trim(name, topicNameCharacters) != "":
-		return fail(kerr.InvalidTopicException,
-			fmt.Sprintf("A topic's name is 1 to %d ASCII letters, digits, '.', '_' or '-', and neither '.' nor '..'.", topicNameLengthMax))
+	case err != nil:
+		return fail(kerr.InvalidTopicException, err.Error())
 	case d.image.Topic(name) != nil:
 		return fail(kerr.TopicAlreadyExists, fmt.Sprintf("Topic '%s' already exists.", name))
 	}
@@ -152,6 +146,10 @@ func (d *decider) assignAutomatically(wanted *kmsg.CreateTopicsRequestTopic) ([]
 	if factor == useDefault {
 		factor = int(d.settings.DefaultReplicationFactor)
 	}
+	return d.placeReplicas(partitions, factor)
+}
+
+func (d *decider) placeReplicas(partitions, factor int) ([][]int32, failure) {
 	usable := slices.DeleteFunc(slices.Clone(d.image.Brokers()), func(b *metadata.Broker) bool { return b.InControlledShutdown && !b.Fenced })
 	switch {
 	case factor < 1:
@@ -172,23 +170,44 @@ func (d *decider) assignManually(wanted *kmsg.CreateTopicsRequestTopic) ([][]int
 	}
 	assignment := make([][]int32, len(wanted.ReplicaAssignment))
 	for _, given := range wanted.ReplicaAssignment {
-		var problem string
-		switch index, replicas := int(given.Partition), given.Replicas; {
-		case index < 0 || index >= len(assignment) || assignment[index] != nil:
-			problem = "breaks the numbering from 0, without gaps or repeats"
-		case len(replicas) != len(wanted.ReplicaAssignment[0].Replicas):
-			problem = "differs from the first in its number of replicas"
-		case hasDuplicates(replicas):
-			problem = "names a broker twice"
-		case slices.ContainsFunc(replicas, func(id int32) bool { return d.image.Broker(id) == nil }):
-			problem = "names a broker that is not registered"
-		case !slices.ContainsFunc(replicas, d.isActive):
-			problem = "has no broker that is in service"
-		default:
-			assignment[index] = slices.Clone(replicas)
-			continue
+		index := int(given.Partition)
+		if index < 0 || index >= len(assignment) || assignment[index] != nil {
+			return nil, refuseAssignment(given.Partition, "breaks the numbering from 0, without gaps or repeats")
 		}
-		return nil, fail(kerr.InvalidReplicaAssignment, fmt.Sprintf("Partition %d %s.", given.Partition, problem))
+		if problem := d.problemWithNewPartition(given.Replicas, len(wanted.ReplicaAssignment[0].Replicas)); problem != "" {
+			return nil, refuseAssignment(given.Partition, problem)
+		}
+		assignment[index] = slices.Clone(given.Replicas)
 	}
 	return assignment, failure{}
+}
+
+func refuseAssignment(index int32, problem string) failure {
+	return fail(kerr.InvalidReplicaAssignment, fmt.Sprintf("Partition %d %s.", index, problem))
+}
+
+func (d *decider) problemWithNewPartition(replicas []int32, factor int) string {
+	switch problem := d.problemWithReplicas(replicas); {
+	case problem != "":
+		return problem
+	case len(replicas) != factor:
+		return "differs from the first in its number of replicas"
+	case !slices.ContainsFunc(replicas, d.isActive):
+		return "has no broker that is in service"
+	default:
+		return ""
+	}
+}
+
+func (d *decider) problemWithReplicas(replicas []int32) string {
+	switch {
+	case len(replicas) == 0:
+		return "has no replicas"
+	case hasDuplicates(replicas):
+		return "names a broker twice"
+	case slices.ContainsFunc(replicas, func(id int32) bool { return d.image.Broker(id) == nil }):
+		return "names a broker that is not registered"
+	default:
+		return ""
+	}
 }

@@ -4,38 +4,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
-
-// deletionTargets lists what a request of any version names, as results yet to be filled in.
-func deletionTargets(request *kmsg.DeleteTopicsRequest) (targets []kmsg.DeleteTopicsResponseTopic) {
-	for _, name := range request.TopicNames {
-		targets = append(targets, kmsg.DeleteTopicsResponseTopic{Topic: &name})
-	}
-	for _, wanted := range request.Topics {
-		targets = append(targets, kmsg.DeleteTopicsResponseTopic{Topic: wanted.Topic, TopicID: wanted.TopicID})
-	}
-	return targets
-}
-
-func refuseDeletions(request *kmsg.DeleteTopicsRequest, cause *kerr.Error) *kmsg.DeleteTopicsResponse {
-	response := &kmsg.DeleteTopicsResponse{Topics: deletionTargets(request)}
-	for i := range response.Topics {
-		response.Topics[i].ErrorCode = cause.Code
-	}
-	return response
-}
 
 func (d *decider) deleteTopics(request *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
 	switch {
 	case d.settings.DeleteTopics:
 	case request.Version < 3:
-		return refuseDeletions(request, kerr.InvalidRequest)
+		return &kmsg.DeleteTopicsResponse{Topics: control.DeletionResults(request, kerr.InvalidRequest.Code)}
 	default:
-		return refuseDeletions(request, kerr.TopicDeletionDisabled)
+		return &kmsg.DeleteTopicsResponse{Topics: control.DeletionResults(request, kerr.TopicDeletionDisabled.Code)}
 	}
 
-	results := deletionTargets(request)
+	results := control.DeletionResults(request, 0)
 	mentions := map[*metadata.Topic]int{}
 	topics := make([]*metadata.Topic, len(results))
 	for i := range results {
@@ -48,7 +30,7 @@ func (d *decider) deleteTopics(request *kmsg.DeleteTopicsRequest) *kmsg.DeleteTo
 		switch {
 		case topic == nil:
 		case mentions[topic] > 1:
-			results[i].ErrorCode, results[i].ErrorMessage = kerr.InvalidRequest.Code, new("The request names this topic twice.")
+			results[i].ErrorCode, results[i].ErrorMessage = kerr.InvalidRequest.Code, new(namedTwice)
 		default:
 			results[i].Topic, results[i].TopicID = new(topic.Name), topic.ID
 			d.write(&metadata.RemoveTopic{Name: topic.Name, ID: topic.ID})

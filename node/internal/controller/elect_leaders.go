@@ -66,7 +66,7 @@ func (d *decider) electLeader(topic *metadata.Topic, index int32, electionType i
 		return fail(kerr.UnknownTopicOrPartition, "There is no such partition.")
 	case !needed(p):
 		return fail(kerr.ElectionNotNeeded, "The partition has such a leader already.")
-	case !d.revise(topic, index, d.policyOf(topic), want):
+	case !d.revise(topic, index, want):
 		return fail(unavailable, "No suitable replica is in service.")
 	default:
 		return failure{}

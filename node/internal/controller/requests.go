@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/internal/control"
 )
 
 func (c *Controller) serveDecisions() {
@@ -14,6 +15,11 @@ func (c *Controller) serveDecisions() {
 	serve(c, 0, 0, (*decider).allocateProducerIDs)
 	serve(c, 2, 7, (*decider).createTopics)
 	serve(c, 1, 6, (*decider).deleteTopics)
+	serve(c, 0, 3, (*decider).createPartitions)
+	serve(c, 0, 2, (*decider).alterConfigs)
+	serve(c, 0, 1, (*decider).incrementalAlterConfigs)
+	serve(c, 0, 1, (*decider).alterReassignments)
+	serve(c, 0, 0, (*decider).listReassignments)
 	serve(c, 0, 2, (*decider).electLeaders)
 }
 
@@ -22,7 +28,7 @@ func (c *Controller) serveDecisions() {
 func serve[Request kmsg.Request, Response kmsg.Response](c *Controller, versionMin, versionMax int16, decide func(*decider, Request) Response) {
 	wire.Handle(c.server, versionMin, versionMax, func(call *wire.Call, request Request) {
 		if !c.Active() {
-			call.Reply(refusal(request, kerr.NotController))
+			call.Reply(control.Refusal(request, kerr.NotController, nil))
 			return
 		}
 		response := decide(c.decider, request)
@@ -33,30 +39,10 @@ func serve[Request kmsg.Request, Response kmsg.Response](c *Controller, versionM
 				if committed {
 					call.Reply(response)
 				} else {
-					call.Reply(refusal(request, kerr.NotController))
+					call.Reply(control.Refusal(request, kerr.NotController, nil))
 				}
 			}})
 		}
 		c.commit()
 	})
-}
-
-// refusal is the response that fails a whole request.
-func refusal(request kmsg.Request, cause *kerr.Error) kmsg.Response {
-	switch request := request.(type) {
-	case *kmsg.BrokerRegistrationRequest:
-		return refuseRegistration(cause)
-	case *kmsg.BrokerHeartbeatRequest:
-		return &kmsg.BrokerHeartbeatResponse{ErrorCode: cause.Code, IsFenced: true}
-	case *kmsg.AlterPartitionRequest:
-		return &kmsg.AlterPartitionResponse{ErrorCode: cause.Code}
-	case *kmsg.AllocateProducerIDsRequest:
-		return &kmsg.AllocateProducerIDsResponse{ErrorCode: cause.Code}
-	case *kmsg.CreateTopicsRequest:
-		return refuseCreations(request, fail(cause, cause.Description))
-	case *kmsg.DeleteTopicsRequest:
-		return refuseDeletions(request, cause)
-	default:
-		return &kmsg.ElectLeadersResponse{ErrorCode: cause.Code}
-	}
 }

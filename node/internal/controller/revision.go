@@ -5,12 +5,13 @@ import (
 
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/metadata"
-	"github.com/kafsim/kafsim/sim"
 )
 
 // revision is what is wanted of one partition. Every change of a partition is
 // one, and decide derives the leader, the ELR and the epochs from it.
 type revision struct {
+	replicas, adding, removing []int32
+
 	isr      []int32
 	recovery metadata.RecoveryState
 
@@ -19,6 +20,11 @@ type revision struct {
 
 	restorePreferred bool
 	allowUnclean     bool
+
+	forgetELR bool
+	// restate starts a partition epoch even if nothing else changes, so that a
+	// leader must learn of a new minimum ISR before it can shrink its ISR.
+	restate bool
 }
 
 // policy is what a topic's settings say about its partitions.
@@ -28,8 +34,7 @@ type policy struct {
 }
 
 func (d *decider) policyOf(topic *metadata.Topic) policy {
-	settings, err := d.settings.Topic.With(topic.Configs)
-	sim.Assert(err == nil, "a topic's settings were checked when it got them")
+	settings := topic.Settings(&d.settings.Topic)
 	return policy{settings.MinInsyncReplicas, settings.UncleanLeaderElection}
 }
 
@@ -40,28 +45,27 @@ func isLeaderless(p *metadata.Partition) bool { return p.Leader == metadata.NoLe
 // reviseWhere revises each partition that matches.
 func (d *decider) reviseWhere(matches func(*metadata.Partition) bool, want func(*revision)) {
 	for _, topic := range d.image.Topics() {
-		var rules policy
 		for index := range topic.Partitions {
-			if !matches(&topic.Partitions[index]) {
-				continue
+			if matches(&topic.Partitions[index]) {
+				d.revise(topic, int32(index), want)
 			}
-			if rules == (policy{}) {
-				rules = d.policyOf(topic)
-			}
-			d.revise(topic, int32(index), rules, want)
 		}
 	}
 }
 
 // revise lets want alter a revision that asks for nothing, writes the outcome,
 // and reports whether that is a change.
-func (d *decider) revise(topic *metadata.Topic, index int32, rules policy, want func(*revision)) bool {
-	old := topic.Partitions[index]
-	r := revision{isr: old.ISR, recovery: old.Recovery, leaving: metadata.NoLeader, allowUnclean: rules.unclean}
+func (d *decider) revise(topic *metadata.Topic, index int32, want func(*revision)) bool {
+	old, rules := topic.Partitions[index], d.policyOf(topic)
+	r := revision{
+		replicas: old.Replicas, adding: old.Adding, removing: old.Removing,
+		isr: old.ISR, recovery: old.Recovery, leaving: metadata.NoLeader, allowUnclean: rules.unclean,
+	}
 	want(&r)
-	minISR := rules.effectiveMinISR(old.Replicas)
+	r.completeReassignment()
+	minISR := rules.effectiveMinISR(r.replicas)
 	next, election := d.decide(&old, &r, minISR)
-	if next.Leader == old.Leader && next.Recovery == old.Recovery && slices.Equal(next.ISR, old.ISR) && slices.Equal(next.ELR, old.ELR) {
+	if !r.restate && isSame(&old, &next) {
 		return false
 	}
 	next.PartitionEpoch++
@@ -69,17 +73,28 @@ func (d *decider) revise(topic *metadata.Topic, index int32, rules policy, want 
 	return true
 }
 
+func isSame(a, b *metadata.Partition) bool {
+	return a.Leader == b.Leader && a.Recovery == b.Recovery &&
+		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastKnownELR, b.LastKnownELR) &&
+		slices.Equal(a.Replicas, b.Replicas) && slices.Equal(a.Adding, b.Adding) && slices.Equal(a.Removing, b.Removing)
+}
+
 func (d *decider) decide(old *metadata.Partition, r *revision, minISR int32) (metadata.Partition, event.Election) {
 	tracksELR := d.settings.EligibleLeaderReplicas
 	next := *old
+	next.Replicas, next.Adding, next.Removing = r.replicas, r.adding, r.removing
 	next.ISR, next.ELR, next.Recovery = r.isr, nil, r.recovery
-	if tracksELR && len(r.isr) < int(minISR) {
+	if r.forgetELR {
+		next.LastKnownELR = nil
+	} else if tracksELR && len(r.isr) < int(minISR) {
 		// The high watermark stands still now, so whoever drops out keeps all that is committed.
 		next.ELR = slices.DeleteFunc(slices.Concat(old.ELR, old.ISR), func(id int32) bool {
 			return slices.Contains(r.isr, id) || r.leavingUnclean && id == r.leaving
 		})
 		slices.Sort(next.ELR)
 	}
+	removed := minus(old.Replicas, r.replicas) // they delete their logs
+	next.ELR = minus(next.ELR, removed)
 
 	leader, election := d.elect(&next, r)
 	switch election {
@@ -89,16 +104,21 @@ func (d *decider) decide(old *metadata.Partition, r *revision, minISR int32) (me
 		next.ISR, next.ELR, next.Recovery = []int32{leader}, nil, metadata.Recovering
 	}
 	if len(next.ISR) == 0 && !tracksELR {
-		next.ISR = old.ISR // its last member is the only safe leader there will be
+		next.ISR = minus(old.ISR, removed) // its last member is the only safe leader there will be
 	}
 
-	// Only a change of leader starts an epoch; since KAFKA-15021 a shrinking ISR does not.
+	// Since KAFKA-15021 a shrinking ISR starts no epoch. The loss of a replica
+	// does, so that the leader forgets how far that one had come.
+	if leader != old.Leader || len(removed) > 0 {
+		next.LeaderEpoch++
+	}
 	if leader != old.Leader {
-		next.Leader, next.LeaderEpoch, next.LastKnownELR = leader, old.LeaderEpoch+1, nil
+		next.Leader, next.LastKnownELR = leader, nil
 		if leader == metadata.NoLeader && tracksELR {
 			next.LastKnownELR = []int32{old.Leader}
 		}
 	}
+	next.LastKnownELR = minus(next.LastKnownELR, removed)
 	return next, election
 }
 
@@ -137,10 +157,17 @@ func (d *decider) elect(p *metadata.Partition, r *revision) (int32, event.Electi
 	return leader, election
 }
 
-// without returns a copy of ids that lacks one.
-func without(ids []int32, id int32) []int32 {
-	return slices.DeleteFunc(slices.Clone(ids), func(other int32) bool { return other == id })
+// minus returns the ids that are not among the others, in a slice of their own.
+func minus(ids, others []int32) (rest []int32) {
+	for _, id := range ids {
+		if !slices.Contains(others, id) {
+			rest = append(rest, id)
+		}
+	}
+	return rest
 }
+
+func without(ids []int32, id int32) []int32 { return minus(ids, []int32{id}) }
 
 func hasDuplicates(ids []int32) bool {
 	return len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids)

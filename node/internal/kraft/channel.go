@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/internal/control"
 )
 
 // retryBackoff is the pause before a request to the controller is tried again.
@@ -38,7 +39,7 @@ func (c *channel) try(request kmsg.Request, deadline time.Duration, done func(km
 	}
 	timeout := min(c.tryTimeout, deadline-c.link.process.Now())
 	c.peers[follower.voter].Send(request, timeout, func(response kmsg.Response, err error) {
-		if err == nil && !isNotController(response) || errors.Is(err, wire.ErrUnsupported) {
+		if err == nil && !control.IsRefusal(response, kerr.NotController) || errors.Is(err, wire.ErrUnsupported) {
 			done(response, err)
 			return
 		}
@@ -55,26 +56,4 @@ func (c *channel) retry(request kmsg.Request, deadline time.Duration, done func(
 		}
 		c.try(request, deadline, done)
 	})
-}
-
-func isNotController(response kmsg.Response) bool {
-	code := kerr.NotController.Code
-	switch r := response.(type) {
-	case *kmsg.BrokerRegistrationResponse:
-		return r.ErrorCode == code
-	case *kmsg.BrokerHeartbeatResponse:
-		return r.ErrorCode == code
-	case *kmsg.AlterPartitionResponse:
-		return r.ErrorCode == code
-	case *kmsg.AllocateProducerIDsResponse:
-		return r.ErrorCode == code
-	case *kmsg.ElectLeadersResponse:
-		return r.ErrorCode == code
-	case *kmsg.CreateTopicsResponse:
-		return len(r.Topics) > 0 && r.Topics[0].ErrorCode == code
-	case *kmsg.DeleteTopicsResponse:
-		return len(r.Topics) > 0 && r.Topics[0].ErrorCode == code
-	default:
-		return false
-	}
 }

@@ -136,8 +136,8 @@ func (r *SetPartition) numbers() [5]*int32 {
 	return [...]*int32{&r.Index, &r.Leader, &r.LeaderEpoch, &r.PartitionEpoch, &r.MinISR}
 }
 
-func (r *SetPartition) lists() [4]*[]int32 {
-	return [...]*[]int32{&r.Replicas, &r.ISR, &r.ELR, &r.LastKnownELR}
+func (r *SetPartition) lists() [6]*[]int32 {
+	return [...]*[]int32{&r.Replicas, &r.Adding, &r.Removing, &r.ISR, &r.ELR, &r.LastKnownELR}
 }
 
 func (r *SetPartition) appendTo(data []byte) []byte {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/sim"
 )
 
 const (
@@ -51,13 +53,30 @@ func (b *Broker) Active() bool { return !b.Fenced && !b.InControlledShutdown }
 type Topic struct {
 	Name       string
 	ID         TopicID
-	Configs    map[string]string // its own settings, for config.Topic.With
+	Configs    map[string]string // its own settings
 	Partitions []Partition       // by index
+
+	resolved *resolvedSettings // nil until Settings is asked about these Configs
+}
+
+type resolvedSettings struct{ defaults, inForce config.Topic }
+
+// Settings is the topic's own settings over a broker's defaults. They are
+// parsed once, however many partitions ask.
+func (t *Topic) Settings(defaults *config.Topic) config.Topic {
+	if t.resolved == nil || t.resolved.defaults != *defaults {
+		inForce, err := defaults.With(t.Configs)
+		sim.Assert(err == nil, "the controller accepts only valid topic settings")
+		t.resolved = &resolvedSettings{*defaults, inForce}
+	}
+	return t.resolved.inForce
 }
 
 // Partition is the controller's word on one partition.
 type Partition struct {
 	Replicas       []int32 // the first is the preferred leader
+	Adding         []int32 // among Replicas, while a reassignment brings them in
+	Removing       []int32 // among Replicas, until that reassignment completes
 	ISR            []int32
 	ELR            []int32 // outside the ISR, but with every committed record (KIP-966)
 	LastKnownELR   []int32 // the last leader, while there is none
@@ -66,6 +85,9 @@ type Partition struct {
 	PartitionEpoch int32 // rises with every change
 	Recovery       RecoveryState
 }
+
+// Reassigning reports whether the partition is on its way to other replicas.
+func (p *Partition) Reassigning() bool { return len(p.Adding) > 0 || len(p.Removing) > 0 }
 
 // RecoveryState says whether a leader has settled after an unclean election (KIP-704).
 type RecoveryState int8

@@ -104,7 +104,7 @@ func (r *SetTopic) apply(m *Image, delta *Delta) error {
 		m.topics = slices.Insert(m.topics, m.topicPosition(r.Name), topic)
 		delta.created = append(delta.created, r.ID)
 	case !maps.Equal(topic.Configs, r.Configs):
-		topic.Configs = r.Configs
+		topic.Configs, topic.resolved = r.Configs, nil
 		delta.Configs = append(delta.Configs, topic)
 	}
 	return nil
