@@ -11,6 +11,8 @@ import (
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/log"
 	"github.com/kafsim/kafsim/node/internal/metadata"
+	"github.com/kafsim/kafsim/node/internal/replica"
+	"github.com/kafsim/kafsim/node/internal/txn"
 	"github.com/kafsim/kafsim/sim"
 )
 
@@ -19,23 +21,39 @@ const (
 	acksNone   = 0
 	acksLeader = 1
 
-	produceVersionByID = 13
+	produceVersionAbortable = 11 // knows TRANSACTION_ABORTABLE
+	produceVersionAdding    = 12 // leaves it to the broker to add partitions to its transaction
+	produceVersionByID      = 13
+
+	// adminClientID is the one client that Kafka lets write to internal topics.
+	adminClientID = "__admin_client"
 )
 
-// production is a Produce request whose batches are appended but not yet acknowledged.
+// production is a Produce request whose batches are not yet acknowledged.
 type production struct {
-	broker   *Broker
-	call     *wire.Call // nil once answered
-	acks     int16
-	byID     bool
-	response kmsg.ProduceResponse
-	waiting  int // partitions, plus one while the request is being read
-	failed   bool
-	timeout  *sim.Timer
+	broker     *Broker
+	call       *wire.Call           // nil once answered
+	request    *kmsg.ProduceRequest // valid until then
+	acks       int16
+	byID       bool
+	response   kmsg.ProduceResponse
+	unappended int // batches that await verification, plus one while the request is being read
+	waiting    int // appended batches, plus one while any is unappended
+	failed     bool
+	timeout    *sim.Timer
+}
+
+// write is one partition's share of a production.
+type write struct {
+	topic     *metadata.Topic
+	partition *replica.Partition
+	records   []byte
+	batch     record.Batch // the first in records; nil if that is damaged
+	answer    *kmsg.ProduceResponseTopicPartition
 }
 
 func (b *Broker) produce(call *wire.Call, request *kmsg.ProduceRequest) {
-	p := &production{broker: b, call: call, acks: request.Acks, byID: request.Version >= produceVersionByID, waiting: 1}
+	p := &production{broker: b, call: call, request: request, acks: request.Acks, byID: request.Version >= produceVersionByID, unappended: 1, waiting: 1}
 	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(request.Topics))
 	for i := range request.Topics {
 		batches, answers := &request.Topics[i], &p.response.Topics[i]
@@ -43,29 +61,70 @@ func (b *Broker) produce(call *wire.Call, request *kmsg.ProduceRequest) {
 		answers.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(batches.Partitions))
 		topic := b.findTopic(batches.Topic, batches.TopicID, p.byID)
 		for j := range batches.Partitions {
-			p.write(topic, &batches.Partitions[j], &answers.Partitions[j])
+			p.admit(topic, &batches.Partitions[j], &answers.Partitions[j])
 		}
 	}
-	if p.acks == acksAll && p.waiting > 1 {
-		p.timeout = b.process.After(millis(request.TimeoutMillis), p.answer)
-	}
-	p.partitionDone()
+	p.appendDone()
 }
 
-func (p *production) write(topic *metadata.Topic, batch *kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) {
+func (p *production) admit(topic *metadata.Topic, asked *kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) {
 	answer.Default()
-	answer.Partition, answer.BaseOffset = batch.Partition, -1
-	partition, err := p.broker.findReplica(topic, batch.Partition, p.byID)
-	if p.acks < acksAll || p.acks > acksLeader {
-		err = kerr.InvalidRequiredAcks
+	answer.Partition, answer.BaseOffset = asked.Partition, -1
+	partition, err := p.broker.findReplica(topic, asked.Partition, p.byID)
+	w := write{topic: topic, partition: partition, records: asked.Records, answer: answer}
+	if batch, _, damaged := record.Cut(asked.Records); damaged == nil {
+		w.batch = batch
 	}
+	switch transactional := w.batch != nil && w.batch.IsTransactional(); {
+	case p.acks < acksAll || p.acks > acksLeader:
+		err = kerr.InvalidRequiredAcks
+	case transactional && p.request.TransactionID == nil:
+		err = kerr.TransactionalIDAuthorizationFailed
+	case topic != nil && (topic.Name == event.OffsetsTopic || topic.Name == event.TransactionsTopic) && p.call.ClientID != adminClientID:
+		err = kerr.InvalidTopicException
+	case transactional && err == nil:
+		p.verify(w)
+		return
+	}
+	p.append(w, log.NoGuard, err)
+}
+
+func (p *production) verify(w write) {
+	claim := txn.Claim{
+		TransactionalID: *p.request.TransactionID, Producer: txn.Producer{ID: w.batch.ProducerID(), Epoch: w.batch.ProducerEpoch()},
+		Add: p.request.Version >= produceVersionAdding,
+	}
+	p.unappended++
+	p.broker.verifyClaim(claim, w.partition, w.batch.BaseSequence(), func(guard log.Guard, err *kerr.Error) {
+		p.append(w, guard, verificationError(err, p.request.Version))
+		p.appendDone()
+	})
+}
+
+// verificationError makes of a coordinator's error one that the client will
+// understand, and retry without looking for a coordinator.
+func verificationError(err *kerr.Error, version int16) *kerr.Error {
+	switch {
+	case err == kerr.TransactionAbortable && version < produceVersionAbortable:
+		return kerr.InvalidTxnState
+	case err == kerr.ConcurrentTransactions && version < produceVersionAdding,
+		err == kerr.NotCoordinator, err == kerr.CoordinatorNotAvailable, err == kerr.CoordinatorLoadInProgress, err == kerr.NetworkException:
+		return kerr.NotEnoughReplicas
+	default:
+		return err
+	}
+}
+
+// append writes the batch, unless it has met an error already.
+func (p *production) append(w write, guard log.Guard, err *kerr.Error) {
+	topic, partition, answer := w.topic, w.partition, w.answer
 	var appended log.Append
 	if err == nil {
 		answer.LogStartOffset = partition.StartOffset()
-		appended, err = partition.Append(batch.Records, p.acks == acksAll)
+		appended, err = partition.AppendGuarded(w.records, p.acks == acksAll, guard)
 	}
 	if topic != nil {
-		p.report(event.Partition{Topic: topic.Name, Index: batch.Partition}, batch.Records, appended, err)
+		p.report(event.Partition{Topic: topic.Name, Index: answer.Partition}, w.batch, appended, err)
 	}
 	if err != nil {
 		p.settle(topic, answer, err)
@@ -85,12 +144,23 @@ func (p *production) write(topic *metadata.Topic, batch *kmsg.ProduceRequestTopi
 	})
 }
 
-func (p *production) report(partition event.Partition, records []byte, appended log.Append, err *kerr.Error) {
+// appendDone starts the request's timeout after the last append, as Kafka does.
+func (p *production) appendDone() {
+	if p.unappended--; p.unappended > 0 {
+		return
+	}
+	if p.acks == acksAll && p.waiting > 1 {
+		p.timeout = p.broker.process.After(millis(p.request.TimeoutMillis), p.answer)
+	}
+	p.partitionDone()
+}
+
+func (p *production) report(partition event.Partition, batch record.Batch, appended log.Append, err *kerr.Error) {
 	produced := event.Produced{
 		Partition: partition, Client: p.call.ClientID, CorrelationID: p.call.CorrelationID, Acks: p.acks,
 		ProducerID: -1, Offset: -1, ErrorCode: codeOf(err),
 	}
-	if batch, _, damaged := record.Cut(records); damaged == nil && batch != nil {
+	if batch != nil {
 		produced.ProducerID, produced.ProducerEpoch = batch.ProducerID(), batch.ProducerEpoch()
 		produced.Sequence, produced.Records = batch.BaseSequence(), batch.Count()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/internal/control"
+	"github.com/kafsim/kafsim/node/internal/txn"
 )
 
 // producerIDs is what is left of the block that the controller gave this incarnation.
@@ -14,17 +15,31 @@ type producerIDs struct {
 	asking    bool
 }
 
-// initProducerID gives an idempotent producer a fresh id each time it asks.
+// initProducerID gives a producer without a transactional id a fresh id each time it asks.
 func (b *Broker) initProducerID(call *wire.Call, request *kmsg.InitProducerIDRequest) {
-	response := &kmsg.InitProducerIDResponse{ProducerID: -1, ProducerEpoch: -1}
-	if request.TransactionalID != nil {
-		response.ErrorCode = kerr.NotCoordinator.Code
-	} else if id, ok := b.nextProducerID(); ok {
-		response.ProducerID, response.ProducerEpoch = id, 0
-	} else {
-		response.ErrorCode = kerr.CoordinatorLoadInProgress.Code
+	reply := func(producer txn.Producer, err *kerr.Error) {
+		call.Reply(&kmsg.InitProducerIDResponse{
+			ProducerID: producer.ID, ProducerEpoch: producer.Epoch, ErrorCode: fencingCode(err, request.Version >= initVersionFenced),
+		})
 	}
-	call.Reply(response)
+	current, none := txn.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch}, txn.NoProducer()
+	if (current.ID == none.ID) != (current.Epoch == none.Epoch) {
+		reply(none, kerr.InvalidRequest)
+	} else if request.TransactionalID == nil {
+		b.initIdempotent(reply)
+	} else if shard, err := b.transactions.find(*request.TransactionalID); err != nil {
+		reply(none, err)
+	} else {
+		shard.InitProducerID(transactionRequest(call, *request.TransactionalID, current, false), request.TransactionTimeoutMillis, reply)
+	}
+}
+
+func (b *Broker) initIdempotent(reply txn.Reply) {
+	if id, ok := b.nextProducerID(); ok {
+		reply(txn.Producer{ID: id}, nil)
+	} else {
+		reply(txn.NoProducer(), kerr.CoordinatorLoadInProgress)
+	}
 }
 
 // nextProducerID reports false while a new block is on its way.
