@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/config"
 )
@@ -28,7 +28,22 @@ type NewTopic struct {
 type TopicInfo struct {
 	Name       string
 	ID         [16]byte
+	Internal   bool // it is one of Kafka's own
 	Partitions []PartitionInfo
+}
+
+// ClusterInfo is the cluster as one broker knew it.
+type ClusterInfo struct {
+	ID      string
+	Brokers []BrokerInfo // all that are registered, by id
+}
+
+// BrokerInfo is a broker's registration.
+type BrokerInfo struct {
+	ID      int32
+	Address netsim.Address
+	Rack    string
+	Fenced  bool
 }
 
 // Election is a way to choose a leader, numbered as on the wire.
@@ -40,14 +55,13 @@ const (
 	ElectUnclean                   // any live replica, if the partition has no leader
 )
 
-// Admin manages topics through any broker. It repeats a request that went
+// Admin manages topics, partitions and groups. It repeats a request that went
 // unanswered, so a call can trip over its own earlier success, as Java's can:
 // with kerr.TopicAlreadyExists, for one.
 type Admin struct {
-	cluster *cluster.Cluster
-	timeout time.Duration
-	// brokerMillis is how long a broker may take over one attempt.
-	brokerMillis int32
+	cluster        *cluster.Cluster
+	timeout        time.Duration
+	requestTimeout time.Duration
 }
 
 // NewAdmin starts an admin client whose calls give up after the timeout. Take
@@ -57,20 +71,19 @@ func NewAdmin(host *Host, settings config.Client, timeout time.Duration) (*Admin
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{cluster: view, timeout: timeout, brokerMillis: int32(min(timeout, settings.RequestTimeout).Milliseconds())}, nil
+	return &Admin{cluster: view, timeout: timeout, requestTimeout: settings.RequestTimeout}, nil
 }
 
 // CreateTopics tries to create each topic, and joins the errors. Brokers learn of a topic a little later.
 func (a *Admin) CreateTopics(topics ...NewTopic) error {
 	var failures []error
-	deadline := a.deadline()
+	e := a.errand("")
 	for _, topic := range topics {
-		request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic.request()}, TimeoutMillis: a.brokerMillis}
-		failures = append(failures, call(a, "create topic "+topic.Name, request, deadline, func(response *kmsg.CreateTopicsResponse) error {
-			if len(response.Topics) != 1 {
-				return errMisshapen
-			}
-			return cluster.Refusal(response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
+		request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic.request()}, TimeoutMillis: a.brokerMillis()}
+		failures = append(failures, call(e.to("create topic "+topic.Name), nil, request, func(response *kmsg.CreateTopicsResponse) error {
+			return judgeOnly(response.Topics, func(result kmsg.CreateTopicsResponseTopic) error {
+				return cluster.Refusal(result.ErrorCode, result.ErrorMessage)
+			})
 		}))
 	}
 	return errors.Join(failures...)
@@ -97,14 +110,13 @@ func (t NewTopic) request() kmsg.CreateTopicsRequestTopic {
 // DeleteTopics tries to delete each topic, and joins the errors.
 func (a *Admin) DeleteTopics(names ...string) error {
 	var failures []error
-	deadline := a.deadline()
+	e := a.errand("")
 	for _, name := range names {
-		request := &kmsg.DeleteTopicsRequest{TopicNames: []string{name}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}, TimeoutMillis: a.brokerMillis}
-		failures = append(failures, call(a, "delete topic "+name, request, deadline, func(response *kmsg.DeleteTopicsResponse) error {
-			if len(response.Topics) != 1 {
-				return errMisshapen
-			}
-			return cluster.Refusal(response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
+		request := &kmsg.DeleteTopicsRequest{TopicNames: []string{name}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}, TimeoutMillis: a.brokerMillis()}
+		failures = append(failures, call(e.to("delete topic "+name), nil, request, func(response *kmsg.DeleteTopicsResponse) error {
+			return judgeOnly(response.Topics, func(result kmsg.DeleteTopicsResponseTopic) error {
+				return cluster.Refusal(result.ErrorCode, result.ErrorMessage)
+			})
 		}))
 	}
 	return errors.Join(failures...)
@@ -118,7 +130,7 @@ func (a *Admin) DescribeTopics(names ...string) ([]TopicInfo, error) {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	var infos []TopicInfo
-	err := call(a, "describe topics", request, a.deadline(), func(response *kmsg.MetadataResponse) error {
+	err := call(a.errand("describe topics"), nil, request, func(response *kmsg.MetadataResponse) error {
 		infos = nil
 		for _, topic := range response.Topics {
 			if topic.Topic == nil {
@@ -127,7 +139,7 @@ func (a *Admin) DescribeTopics(names ...string) ([]TopicInfo, error) {
 			if err := cluster.Refusal(topic.ErrorCode, topic.Topic); err != nil {
 				return err
 			}
-			infos = append(infos, TopicInfo{Name: *topic.Topic, ID: topic.TopicID, Partitions: cluster.Describe(&topic)})
+			infos = append(infos, TopicInfo{Name: *topic.Topic, ID: topic.TopicID, Internal: topic.IsInternal, Partitions: cluster.Describe(&topic)})
 		}
 		return cluster.Refusal(response.ErrorCode, nil)
 	})
@@ -137,10 +149,24 @@ func (a *Admin) DescribeTopics(names ...string) ([]TopicInfo, error) {
 	return infos, nil
 }
 
+// DescribeCluster asks a broker about all brokers.
+func (a *Admin) DescribeCluster() (info ClusterInfo, err error) {
+	request := kmsg.NewPtrDescribeClusterRequest()
+	request.IncludeFencedBrokers = true
+	err = call(a.errand("describe the cluster"), nil, request, func(response *kmsg.DescribeClusterResponse) error {
+		info = ClusterInfo{ID: response.ClusterID}
+		for _, b := range response.Brokers {
+			info.Brokers = append(info.Brokers, BrokerInfo{b.NodeID, netsim.Address{Host: b.Host, Port: int(b.Port)}, orEmpty(b.Rack), b.IsFenced})
+		}
+		return cluster.Refusal(response.ErrorCode, response.ErrorMessage)
+	})
+	return info, err
+}
+
 // ElectLeaders holds an election in the partitions, or in all if none is
 // named, and joins the errors. A partition that needs no election is no error.
 func (a *Admin) ElectLeaders(election Election, partitions ...Partition) error {
-	request := &kmsg.ElectLeadersRequest{ElectionType: int8(election), TimeoutMillis: a.brokerMillis}
+	request := &kmsg.ElectLeadersRequest{ElectionType: int8(election), TimeoutMillis: a.brokerMillis()}
 	for _, partition := range partitions {
 		i := slices.IndexFunc(request.Topics, func(topic kmsg.ElectLeadersRequestTopic) bool { return topic.Topic == partition.Topic })
 		if i < 0 {
@@ -148,12 +174,12 @@ func (a *Admin) ElectLeaders(election Election, partitions ...Partition) error {
 		}
 		request.Topics[i].Partitions = append(request.Topics[i].Partitions, partition.Index)
 	}
-	return call(a, "elect leaders", request, a.deadline(), func(response *kmsg.ElectLeadersResponse) error {
+	return call(a.errand("elect leaders"), nil, request, func(response *kmsg.ElectLeadersResponse) error {
 		failures := []error{cluster.Refusal(response.ErrorCode, nil)}
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
-				if err := cluster.Refusal(p.ErrorCode, p.ErrorMessage); err != nil && !errors.Is(err, kerr.ElectionNotNeeded) {
-					failures = append(failures, fmt.Errorf("%s: %w", Partition{Topic: topic.Topic, Index: p.Partition}, err))
+				if p.ErrorCode != kerr.ElectionNotNeeded.Code {
+					failures = append(failures, refusalOf(Partition{Topic: topic.Topic, Index: p.Partition}, p.ErrorCode, p.ErrorMessage))
 				}
 			}
 		}
@@ -164,32 +190,12 @@ func (a *Admin) ElectLeaders(election Election, partitions ...Partition) error {
 // Close hangs up. It does not block.
 func (a *Admin) Close() { a.cluster.Close() }
 
-var errMisshapen = errors.New("the broker's answer does not fit the request")
+// brokerMillis is how long a broker may take over one attempt.
+func (a *Admin) brokerMillis() int32 { return int32(min(a.timeout, a.requestTimeout).Milliseconds()) }
 
-func (a *Admin) deadline() time.Duration { return a.cluster.Process.Deadline(a.timeout) }
-
-// call repeats a request until it gets through to a controller, and returns the judge's verdict on the answer.
-func call[R kmsg.Response](a *Admin, what string, request kmsg.Request, deadline time.Duration, judge func(R) error) error {
-	for failures := 1; ; failures++ {
-		response, err := a.cluster.Call(request, deadline)
-		if err == nil {
-			if err = judge(response.(R)); err == nil {
-				return nil
-			}
-		}
-		if !worthRepeating(err) {
-			return fmt.Errorf("could not %s: %w", what, err)
-		}
-		retryAt := a.cluster.RetryAt(failures)
-		if retryAt >= deadline {
-			return fmt.Errorf("could not %s: %w after: %w", what, ErrTimedOut, err)
-		}
-		a.cluster.Process.Sleep(retryAt - a.cluster.Process.Now())
+func refusalOf(partition Partition, code int16, message *string) error {
+	if err := cluster.Refusal(code, message); err != nil {
+		return fmt.Errorf("%s: %w", partition, err)
 	}
-}
-
-func worthRepeating(err error) bool {
-	return slices.ContainsFunc([]error{
-		wire.ErrDisconnected, wire.ErrTimedOut, kerr.NotController, kerr.RequestTimedOut, kerr.ThrottlingQuotaExceeded,
-	}, func(transient error) bool { return errors.Is(err, transient) })
+	return nil
 }
