@@ -122,11 +122,8 @@ func (b *Broker) autoCreate(name string) {
 		return
 	}
 	b.creating[name] = true
-	settings := &b.options.Config
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Version = request.MaxVersion()
-	request.Topics = []kmsg.CreateTopicsRequestTopic{{
-		Topic: name, NumPartitions: settings.NumPartitions, ReplicationFactor: settings.DefaultReplicationFactor,
-	}}
+	request.Topics = []kmsg.CreateTopicsRequestTopic{b.topicToCreate(name)}
 	b.controller.Forward(request, func(kmsg.Response, error) { delete(b.creating, name) })
 }

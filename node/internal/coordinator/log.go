@@ -22,7 +22,8 @@ type Replica interface {
 	EndOffset() int64
 	HighWatermark() int64
 	ReadOwn(offset int64, bytesMax int) ([]byte, *kerr.Error)
-	Append(records []byte, allReplicas bool) (log.Append, *kerr.Error)
+	AppendOwn(batch record.Batch, guard log.Guard) (log.Append, *kerr.Error)
+	AppendMarker(producerID int64, producerEpoch int16, commit bool, coordinatorEpoch int32, transactionVersion int8) (log.Append, *kerr.Error)
 	Publish()
 	Watch(replica.Watcher)
 	Unwatch(replica.Watcher)
@@ -62,7 +63,17 @@ func (l *Log) Epoch() int32 { return l.epoch }
 // Append writes the keys and values of one or more records as one batch. After an
 // error nothing was written: it is NOT_COORDINATOR once the shard is unloaded, and
 // otherwise the partition's own, such as NOT_ENOUGH_REPLICAS.
-func (l *Log) Append(records ...record.Record) *kerr.Error {
+func (l *Log) Append(records ...record.Record) *kerr.Error { return l.AppendFor(nil, records...) }
+
+// Transaction is a producer's open transaction, with the guard that verifying it gave.
+type Transaction struct {
+	ProducerID    int64
+	ProducerEpoch int16
+	Guard         log.Guard
+}
+
+// AppendFor is Append as part of a transaction, unless that is nil.
+func (l *Log) AppendFor(transaction *Transaction, records ...record.Record) *kerr.Error {
 	if l.closed {
 		return kerr.NotCoordinator
 	}
@@ -71,11 +82,27 @@ func (l *Log) Append(records ...record.Record) *kerr.Error {
 		r.Timestamp = l.process.WallMillis()
 		builder.Append(r)
 	}
-	if _, err := l.replica.Append(builder.Build(), true); err != nil {
-		return err
+	batch, guard := builder.Build(), log.NoGuard
+	if transaction != nil {
+		batch.SetTransactional(transaction.ProducerID, transaction.ProducerEpoch, 0)
+		guard = transaction.Guard
 	}
-	l.replica.Publish()
-	return nil
+	return l.publish(l.replica.AppendOwn(batch, guard))
+}
+
+// AppendMarker ends a producer's transaction in the partition.
+func (l *Log) AppendMarker(marker record.Marker, transactionVersion int8) *kerr.Error {
+	if l.closed {
+		return kerr.NotCoordinator
+	}
+	return l.publish(l.replica.AppendMarker(marker.ProducerID, marker.ProducerEpoch, marker.Commit, marker.CoordinatorEpoch, transactionVersion))
+}
+
+func (l *Log) publish(_ log.Append, err *kerr.Error) *kerr.Error {
+	if err == nil {
+		l.replica.Publish()
+	}
+	return err
 }
 
 // AwaitCommit calls done exactly once, perhaps at once: with nil when all that has
