@@ -11,7 +11,7 @@ import (
 // fields hold for each kind.
 type Anomaly struct {
 	Kind      Kind
-	Count     int             // the records passed over by a PollSkip; otherwise 1
+	Count     int             // the records of a PollSkip, a NeverProcessed or a PrematureDeletion; otherwise 1
 	Partition event.Partition // zero if it is not known
 	// Offset and OffsetLast are the first and the last offset concerned, or history.NoOffset.
 	Offset, OffsetLast int64
@@ -22,6 +22,10 @@ type Anomaly struct {
 	// Witness holds the operations that show an anomaly found by Check. The first
 	// is the one that the anomaly is about.
 	Witness []Evidence
+
+	Group string           // of an anomaly of a consumer group
+	Total int64            // of a WrongTotal: what the amounts add up to
+	Trim  event.LogTrimmed // of a PrematureDeletion, by Brokers[0]
 
 	// Brokers and Epoch place an anomaly found by Replication. The first broker is at fault.
 	Brokers []int32
@@ -39,4 +43,22 @@ type Evidence struct {
 	Partition event.Partition  // zero if it is not known
 	Offset    int64            // or history.NoOffset
 	Acks      history.Acks     // of a send
+
+	// Resend tells the sends of one record apart: 0 for the first, 1 for the
+	// application's first resend, and so on. For a read it is the likeliest one.
+	Resend      int
+	Isolation   history.Isolation   // of the process
+	Epoch       int32               // of an assignment or an end offset
+	Retried     bool                // of an offset commit
+	Transaction TransactionEvidence // zero if the operation is part of none
+}
+
+// TransactionEvidence is the transaction that an operation is part of.
+type TransactionEvidence struct {
+	Number          history.TransactionID
+	TransactionalID string
+	Outcome         history.Outcome // as its producer was told
+	Began           time.Duration
+	Committing      time.Duration // or history.Never
+	Ended           time.Duration // or history.Never
 }

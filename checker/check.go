@@ -92,7 +92,7 @@ func (a *analysis) evidence(index int32, record history.RecordID, partition hist
 		Record: record, Partition: a.partition(partition), Offset: offset,
 	}
 	if op.Process != history.NoProcess {
-		evidence.Process = a.History.Processes[op.Process]
+		evidence.Process = a.History.Clients[op.Process].Name
 	}
 	return evidence
 }

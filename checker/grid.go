@@ -9,7 +9,7 @@ type grid[T any] struct {
 }
 
 func newGrid[T any](h *history.History) grid[T] {
-	return grid[T]{rows: make([][]T, len(h.Processes)), width: len(h.Partitions)}
+	return grid[T]{rows: make([][]T, len(h.Clients)), width: len(h.Partitions)}
 }
 
 func (g grid[T]) at(process history.Process, partition history.PartitionID) *T {

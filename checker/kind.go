@@ -20,6 +20,26 @@ const (
 	EndOffsetRegression Kind = "end-offset-regression"
 	Nonlinearizable     Kind = "nonlinearizable"
 	Stuck               Kind = "stuck"
+
+	OpenTransactionRead Kind = "open-transaction-read"
+	TornTransaction     Kind = "torn-transaction"
+	WriteReadCycle      Kind = "G1c"
+	FencedWrite         Kind = "fenced-write"
+	WrongTotal          Kind = "wrong-total"
+
+	ProcessedTwice            Kind = "processed-twice"
+	NeverProcessed            Kind = "never-processed"
+	TwoOwners                 Kind = "two-owners"
+	CommittedOffsetLost       Kind = "committed-offset-lost"
+	CommittedOffsetRegression Kind = "committed-offset-regression"
+	UncommittedOffset         Kind = "uncommitted-offset"
+	NonlinearizableOffset     Kind = "nonlinearizable-offset"
+
+	LastValueLost      Kind = "last-value-lost"
+	ResurrectedKey     Kind = "resurrected-key"
+	MissedTombstone    Kind = "missed-tombstone"
+	NonlinearizableKey Kind = "nonlinearizable-key"
+	PrematureDeletion  Kind = "premature-deletion"
 )
 
 // The kinds that Replication finds in what brokers did.
@@ -28,6 +48,8 @@ const (
 	ReplicaDivergence     Kind = "replica-divergence"
 	ReplicaLacksCommitted Kind = "replica-lacks-committed"
 	LeaderLacksCommitted  Kind = "leader-lacks-committed"
+	UncommittedCleaned    Kind = "uncommitted-cleaned"
+	WrongMarker           Kind = "wrong-marker"
 )
 
 var meanings = [...]struct {
@@ -36,12 +58,12 @@ var meanings = [...]struct {
 }{
 	{LostWrite, "an acknowledged record is not in the log"},
 	{Unseen, "an acknowledged record was never read, and nothing proves it lost"},
-	{Duplicate, "one send is in the log at several offsets"},
+	{Duplicate, "one record is in the log at several offsets"},
 	{NonmonotonicSend, "a producer's records are in the log in another order than it sent them"},
 	{InventedRecord, "a consumer read a record that nobody had sent"},
 	{CorruptedRecord, "a record was read with other content than was sent, or could not be decoded"},
 	{MisplacedRecord, "a record is not in the partition or at the offset that its producer was told"},
-	{AbortedRead, "a consumer read a record whose send had definitely failed"},
+	{AbortedRead, "a consumer read a record whose send had definitely failed, or whose transaction aborted"},
 	{InconsistentOffsets, "clients saw different records at one offset"},
 	{PollSkip, "a consumer passed over records without a seek or a reset"},
 	{NonmonotonicPoll, "a consumer went back without a seek or a reset"},
@@ -49,10 +71,29 @@ var meanings = [...]struct {
 	{EndOffsetRegression, "a partition's end offset went back"},
 	{Nonlinearizable, "no single log explains the results and the timing of the operations"},
 	{Stuck, "something made no progress in time after the faults had ended"},
+	{OpenTransactionRead, "a read_committed consumer read a record before its transaction was asked to commit"},
+	{TornTransaction, "one part of a transaction is visible and another is not"},
+	{WriteReadCycle, "transactions read each other's writes, or one read its own"},
+	{FencedWrite, "a producer committed a transaction after a newer instance had fenced it"},
+	{WrongTotal, "the transfers in the log do not keep the total"},
+	{ProcessedTwice, "a group that promises at most once processed a record again"},
+	{NeverProcessed, "a group that promises at least once never processed a record"},
+	{TwoOwners, "two members of a group owned a partition in one generation"},
+	{CommittedOffsetLost, "a group's offset is older than a commit that had been acknowledged"},
+	{CommittedOffsetRegression, "a group's offset went back to an older commit than had been fetched before"},
+	{UncommittedOffset, "a group's offset is one that nobody committed, or whose commit failed or aborted"},
+	{NonlinearizableOffset, "no single order explains the commits and fetches of a group's offset"},
+	{LastValueLost, "the latest value of a key is not in the compacted log"},
+	{ResurrectedKey, "a deleted key has a value in the compacted log"},
+	{MissedTombstone, "a reader rebuilt a table that holds a value whose tombstone it missed"},
+	{NonlinearizableKey, "no single order explains the writes of a key and the tables that readers rebuilt"},
+	{PrematureDeletion, "records were deleted that neither retention nor a request allowed to go"},
 	{TwoLeaders, "two brokers led a partition in one epoch"},
 	{ReplicaDivergence, "a replica differs from the committed log below its high watermark"},
 	{ReplicaLacksCommitted, "a member of the ISR or ELR does not hold the whole committed log"},
 	{LeaderLacksCommitted, "a leader that was elected as safe does not hold the whole committed log"},
+	{UncommittedCleaned, "a replica trimmed or compacted its log beyond what was ever committed"},
+	{WrongMarker, "a transaction marker says the opposite of what the coordinator decided"},
 }
 
 // Kinds lists every kind, in the order that results use.

@@ -14,14 +14,21 @@ import (
 
 // History is everything that the clients of one run did and saw.
 type History struct {
-	// Ops is in the order of recording: a poll or an end-offset query when it
+	// Ops is in the order of recording: a poll, a query or an init when it
 	// completed, anything else when it was invoked.
 	Ops   []Op
 	Sends []Send // in invocation order; see Send for the lookup by RecordID
 	Reads []Read
 	Marks []Mark
 
-	Processes  []string          // names, by Process
+	Contents     []Content     // of the sends that have one
+	Effects      []Effect      // in the order of Ops
+	Transactions []Transaction // in the order they began; see Transaction for the lookup
+	Trims        []Trim        // in the order of Ops
+
+	Clients    []Client          // by Process
+	Groups     []Group           // by GroupID
+	Policies   map[string]Policy // by topic; one that is absent keeps every record
 	Partitions []event.Partition // by PartitionID
 	Errors     []string          // texts, by ErrorID
 
@@ -30,6 +37,15 @@ type History struct {
 
 // Process is one client: one producer or one consumer.
 type Process int32
+
+// Client is what was declared about a process.
+type Client struct {
+	Name            string
+	TransactionalID string
+	InstanceID      string  // of a static member
+	Group           GroupID // that it is a member of, or NoGroup
+	Isolation       Isolation
+}
 
 // NoProcess is the process of a note that the workload itself made.
 const NoProcess Process = -1
@@ -110,6 +126,23 @@ const (
 	OpExpectWrite
 	OpExpectCatchUp
 	OpFinalRead
+	OpAssigned
+	OpRevoked
+	OpLost
+	OpProcessed
+	OpCommitOffsets
+	OpFetchOffsets
+	OpOffsetsExpired
+	OpDeposed
+	OpExpectCommitted
+	OpExpectOwners
+	OpInit
+	OpTransaction
+	OpStableOffset
+	OpExpectStableOffset
+	OpScan
+	OpDeleteRecords
+	OpTrimmed
 )
 
 // String names the function in lower case.
@@ -117,6 +150,9 @@ func (f Function) String() string {
 	return [...]string{
 		"send", "poll", "poll-corrupt", "assign", "seek", "reset-out-of-range", "reset-truncated",
 		"position", "end-offset", "crash", "heal", "expect-write", "expect-catch-up", "final-read",
+		"assigned", "revoked", "lost", "processed", "commit-offsets", "fetch-offsets", "offsets-expired",
+		"deposed", "expect-committed", "expect-owners", "init", "transaction", "stable-offset",
+		"expect-stable-offset", "scan", "delete-records", "trimmed",
 	}[f]
 }
 
@@ -128,8 +164,11 @@ type Op struct {
 	Error     ErrorID
 	Reads     Span // of History.Reads
 	Marks     Span // of History.Marks
-	Function  Function
-	Outcome   Outcome
+	// Transaction is the one that a send, a poll or an offset commit is part of, or NoTransaction.
+	Transaction TransactionID
+	Function    Function
+	Outcome     Outcome
+	Retried     bool // an offset commit went out more than once
 }
 
 // Span is the part of a side table from From up to To.
@@ -141,6 +180,7 @@ type Send struct {
 	Checksum  uint64 // of key, value and headers
 	Op        int32  // the index of the operation that holds its times and outcome
 	Partition PartitionID
+	content   int32 // its place in History.Contents, counted from 1; zero if it has none
 	Acks      Acks
 }
 
@@ -157,7 +197,11 @@ type Mark struct {
 	Offset    int64
 	Deadline  time.Duration // of an operation that expects progress
 	Partition PartitionID
-	Epoch     int32 // of the leader that answered an end-offset query
+	// Epoch is that of the leader that gave an end offset, or the generation or
+	// member epoch of an assignment.
+	Epoch  int32
+	Group  GroupID // of an operation on a group
+	Broker int32   // the coordinator that answered a fetch or was deposed
 }
 
 // Send returns the send of a record, or nil if there is none.

@@ -15,23 +15,28 @@ type Recorder struct {
 	digest     digest
 	partitions map[event.Partition]PartitionID
 	errors     map[string]ErrorID
+	keys       map[string]KeyID
+	// transactions holds, by Process, the one that its operations join, or NoTransaction.
+	transactions []TransactionID
 }
 
 // NewRecorder returns an empty recorder. The clock must never go back.
 func NewRecorder(clock func() time.Duration) *Recorder {
 	return &Recorder{
-		history:    History{Errors: []string{""}},
+		history:    History{Errors: []string{""}, Policies: map[string]Policy{}},
 		clock:      clock,
 		partitions: map[event.Partition]PartitionID{},
 		errors:     map[string]ErrorID{"": 0},
+		keys:       map[string]KeyID{},
 	}
 }
 
 // Process adds a client. The name is only for reports.
 func (r *Recorder) Process(name string) Process {
-	r.history.Processes = append(r.history.Processes, name)
+	r.history.Clients = append(r.history.Clients, Client{Name: name, Group: NoGroup})
+	r.transactions = append(r.transactions, NoTransaction)
 	r.digest.addText(name)
-	return Process(len(r.history.Processes) - 1)
+	return Process(len(r.history.Clients) - 1)
 }
 
 // Partition returns the id of a partition. Ids count from 0 in the order of first use.
@@ -70,6 +75,7 @@ func (r *Recorder) NextRecord() RecordID { return RecordID(len(r.history.Sends) 
 func (r *Recorder) Send(process Process, partition PartitionID, checksum uint64, acks Acks) RecordID {
 	record := r.NextRecord()
 	op := r.open(OpSend, process, r.Now())
+	r.history.Ops[op].Transaction = r.transactionOf(process)
 	r.history.Sends = append(reserve(r.history.Sends, 1),
 		Send{Offset: NoOffset, Checksum: checksum, Op: op, Partition: partition, Acks: acks})
 	r.digest.add(int64(partition), int64(checksum), int64(acks))
@@ -98,6 +104,7 @@ func (r *Recorder) Poll(process Process, invoked Instant, reads []Read) {
 		return
 	}
 	op := r.open(OpPoll, process, invoked)
+	r.history.Ops[op].Transaction = r.transactionOf(process)
 	from := len(r.history.Reads)
 	r.history.Reads = append(reserve(r.history.Reads, len(reads)), reads...)
 	r.history.Ops[op].Reads = Span{int32(from), int32(len(r.history.Reads))}
@@ -115,11 +122,7 @@ func (r *Recorder) PollCorrupt(process Process, invoked Instant, partition Parti
 // Assign records that a consumer now reads exactly these partitions. It keeps
 // its position in those that it had before, and may start anywhere in the others.
 func (r *Recorder) Assign(process Process, partitions ...PartitionID) {
-	marks := make([]Mark, len(partitions))
-	for i, partition := range partitions {
-		marks[i] = Mark{Partition: partition, Offset: NoOffset}
-	}
-	r.note(OpAssign, process, marks...)
+	r.note(OpAssign, process, marksFor(partitions, Mark{Offset: NoOffset})...)
 }
 
 // Seek records that the application moved a consumer to an offset, to Beginning or to End.
@@ -145,19 +148,19 @@ func (r *Recorder) Position(process Process, partition PartitionID, offset int64
 	r.note(OpPosition, process, Mark{Partition: partition, Offset: offset})
 }
 
-// EndOffset records an answer that has just arrived to a query for the latest
-// offset. A deposed leader may give a stale answer, which the checker can tell
+// EndOffset records an answer that has just arrived to a query for the high
+// watermark. A deposed leader may give a stale answer, which the checker can tell
 // only from the answer's leader epoch. One with NoEpoch must be fresh.
 func (r *Recorder) EndOffset(process Process, invoked Instant, partition PartitionID, offset int64, epoch int32) {
 	r.complete(r.open(OpEndOffset, process, invoked, Mark{Partition: partition, Offset: offset, Epoch: epoch}), OK, 0)
 }
 
-// Crash records that a client died or was abandoned. Its open sends end as
-// Info and it has no position any more.
+// Crash records that a client died or was abandoned. Its open sends, offset
+// commits and transaction end as Info, and it has no position or partition any more.
 func (r *Recorder) Crash(process Process) {
-	for _, send := range r.history.Sends {
-		if op := &r.history.Ops[send.Op]; op.Process == process && op.Completed.Order == Never {
-			r.complete(send.Op, Info, r.errorID("the client crashed"))
+	for i := range r.history.Ops {
+		if op := &r.history.Ops[i]; op.Process == process && op.Completed.Order == Never && op.Function != OpFinalRead {
+			r.complete(int32(i), Info, r.errorID("the client crashed"))
 		}
 	}
 	r.note(OpCrash, process)
@@ -188,11 +191,13 @@ type FinalRead struct{ op int32 }
 // start, and must reach the end by the deadline. Record its polls as usual.
 // Begin only when all that was acknowledged has had time to be committed, and
 // ask for the end offset afterwards. A partition has at most one final read.
+// The consumer counts as ReadCommitted, and must be so if there are transactions.
 func (r *Recorder) FinalRead(process Process, partition PartitionID, deadline time.Duration) FinalRead {
+	r.history.Clients[process].Isolation = ReadCommitted
 	return FinalRead{r.open(OpFinalRead, process, r.Now(), Mark{Partition: partition, Offset: NoOffset, Deadline: deadline})}
 }
 
-// FinalReadOK records that a final read has reached end, the partition's end offset.
+// FinalReadOK records that a final read has reached end, the partition's high watermark.
 func (r *Recorder) FinalReadOK(read FinalRead, end int64) {
 	r.history.Marks[r.history.Ops[read.op].Marks.From].Offset = end
 	r.digest.add(end)
@@ -207,6 +212,16 @@ func (r *Recorder) completeSend(record RecordID, partition PartitionID, offset i
 	send.Offset = offset
 	r.digest.add(int64(partition), offset)
 	r.complete(send.Op, outcome, reason)
+}
+
+// marksFor repeats a mark for each partition.
+func marksFor(partitions []PartitionID, mark Mark) []Mark {
+	marks := make([]Mark, len(partitions))
+	for i, partition := range partitions {
+		mark.Partition = partition
+		marks[i] = mark
+	}
+	return marks
 }
 
 // note records an operation that takes no time.
