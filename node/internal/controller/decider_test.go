@@ -2,6 +2,7 @@ package controller
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,7 @@ func (b *bench) lose(id int32) {
 	require.True(b.t, b.image.Broker(id).Fenced)
 }
 
-// expect checks the partition changes since the last call.
+// expect checks the partition changes since the last call. Replicas show unless they are 1, 2 and 3.
 func (b *bench) expect(changes ...string) {
 	b.t.Helper()
 	var got []string
@@ -89,6 +90,12 @@ func (b *bench) expect(changes ...string) {
 		}
 		if len(p.LastKnownELR) > 0 {
 			line += fmt.Sprint(" last ", p.LastKnownELR)
+		}
+		if !slices.Equal(p.Replicas, []int32{1, 2, 3}) {
+			line += fmt.Sprint(" on ", p.Replicas)
+		}
+		if p.Reassigning() {
+			line += fmt.Sprintf(" +%v -%v", p.Adding, p.Removing)
 		}
 		if p.Recovery == metadata.Recovering {
 			line += " recovering"

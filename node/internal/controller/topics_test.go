@@ -87,7 +87,44 @@ func TestANewTopicHasItsOwnSettingsAndNoFencedBrokerInSync(t *testing.T) {
 	topic.Configs = append(topic.Configs, setting("min.insync.replicas", new("1")))
 	require.Zero(t, b.create(topic).ErrorCode)
 	b.lose(1)
-	b.expect("leader 2 epochs 0/0 isr [2 1] clean", "leader 2 epochs 0/1 isr [2]")
+	b.expect("leader 2 epochs 0/0 isr [2 1] on [3 2 1] clean", "leader 2 epochs 0/1 isr [2] on [3 2 1]")
+}
+
+func TestCreateTopicsListsTheSettingsInForce(t *testing.T) {
+	configs := newBench(t).create(automatic("x", 1, 1, setting("retention.ms", new("7")))).Configs
+	assert.Len(t, configs, 38)
+	assert.Subset(t, configs, []kmsg.CreateTopicsResponseTopicConfig{
+		{Name: "retention.ms", Value: new("7"), Source: int8(kmsg.ConfigSourceDynamicTopicConfig)},
+		{Name: "min.insync.replicas", Value: new("2"), Source: int8(kmsg.ConfigSourceStaticBrokerConfig)},
+		{Name: "preallocate", Value: new("false"), Source: int8(kmsg.ConfigSourceDefaultConfig)},
+	})
+}
+
+func TestCreatePartitions(t *testing.T) {
+	b := newBench(t)
+	to := func(count int32, assignment ...[]int32) kmsg.CreatePartitionsRequestTopic {
+		wanted := kmsg.CreatePartitionsRequestTopic{Topic: "t", Count: count}
+		for _, replicas := range assignment {
+			wanted.Assignment = append(wanted.Assignment, kmsg.CreatePartitionsRequestTopicAssignment{Replicas: replicas})
+		}
+		return wanted
+	}
+	extend := func(topics ...kmsg.CreatePartitionsRequestTopic) error {
+		return kerr.ErrorForCode(b.createPartitions(&kmsg.CreatePartitionsRequest{Topics: topics}).Topics[0].ErrorCode)
+	}
+	assert.Equal(t, kerr.UnknownTopicOrPartition, extend(kmsg.CreatePartitionsRequestTopic{Topic: "x", Count: 2}))
+	assert.Equal(t, kerr.InvalidRequest, extend(to(2), to(3)))
+	assert.Equal(t, kerr.InvalidPartitions, extend(to(1)))
+	assert.Equal(t, kerr.PolicyViolation, extend(to(1<<30)))
+	assert.Equal(t, kerr.InvalidReplicaAssignment, extend(to(3, []int32{1, 2, 3})))
+	assert.Equal(t, kerr.InvalidReplicaAssignment, extend(to(3, []int32{1, 2, 3}, []int32{1, 2})))
+	assert.Zero(t, b.createPartitions(&kmsg.CreatePartitionsRequest{ValidateOnly: true, Topics: []kmsg.CreatePartitionsRequestTopic{to(2)}}).Topics[0].ErrorCode)
+	b.expect()
+
+	require.NoError(t, extend(to(2, []int32{3, 1, 2})))
+	b.expect("leader 3 epochs 0/0 isr [3 1 2] on [3 1 2] clean")
+	require.NoError(t, extend(to(5)))
+	assert.Len(t, b.image.Topic("t").Partition(4).Replicas, 3)
 }
 
 func TestDeleteTopics(t *testing.T) {

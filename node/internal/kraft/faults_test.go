@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
 	"github.com/kafsim/kafsim/node/config"
@@ -71,6 +72,24 @@ func (n *node) work(name string, confirmed *[]string) {
 			n.link.AlterPartition(change, func(control.ISRState, *kerr.Error) {})
 		}
 	}
+	n.reassign(n.process.Rand(name))
+}
+
+// reassign moves a partition of the first topic to brokers drawn at random.
+func (n *node) reassign(random *sim.Rand) {
+	topics := n.link.Image().Topics()
+	if len(topics) == 0 {
+		return
+	}
+	move := kmsg.AlterPartitionAssignmentsRequestTopicPartition{Partition: int32(random.Int(len(topics[0].Partitions)))}
+	for _, other := range n.nodes {
+		if random.Percent(50) { // with none, it is a cancellation
+			move.Replicas = append(move.Replicas, other.id)
+		}
+	}
+	n.link.Forward(&kmsg.AlterPartitionAssignmentsRequest{AllowReplicationFactorChange: true, Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
+		{Topic: topics[0].Name, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{move}},
+	}}, func(kmsg.Response, error) {})
 }
 
 // storm runs a cluster through faults that strike while it commits, and then lets it settle.
