@@ -62,28 +62,26 @@ const chunkSize = 256
 // batchTree stores every log that a partition's replicas ever had, each common
 // prefix once.
 type batchTree struct {
-	chunks   []*[chunkSize]batch // so that growing copies nothing
+	chunks   [][]batch // so that growing copies little; the first starts small, for idle partitions
 	size     int32
 	byOffset []batchID // by rising base offset; built on demand
 	spanMax  int64     // the largest last-base in byOffset
 }
 
 func newBatchTree() batchTree {
-	var t batchTree
-	t.add(batch{last: -1})
-	return t
+	return batchTree{chunks: [][]batch{{{last: -1}}}, size: 1}
 }
 
 func (t *batchTree) at(id batchID) *batch { return &t.chunks[id/chunkSize][id%chunkSize] }
 
 func (t *batchTree) add(b batch) batchID {
 	if t.size%chunkSize == 0 {
-		t.chunks = append(t.chunks, new([chunkSize]batch))
+		t.chunks = append(t.chunks, make([]batch, 0, chunkSize))
 	}
-	id := batchID(t.size)
+	chunk := &t.chunks[len(t.chunks)-1]
+	*chunk = append(*chunk, b)
 	t.size++
-	*t.at(id) = b
-	return id
+	return batchID(t.size - 1)
 }
 
 // extend returns the batch that e appends after parent, adding it if it is new.

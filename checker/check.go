@@ -10,7 +10,6 @@ import (
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/internal/ledger"
-	"github.com/kafsim/kafsim/node/event"
 )
 
 // Result is the verdict on a history.
@@ -46,6 +45,11 @@ func Check(h *history.History) Result {
 		a.checkLinearizable(history.PartitionID(i), regressed)
 	}
 	a.checkProgress()
+	a.checkTransactions()
+	a.checkTotal()
+	a.checkGroups()
+	a.checkTables()
+	a.checkRetention()
 
 	kinds := Kinds()
 	slices.SortStableFunc(a.result.Anomalies, func(x, y Anomaly) int {
@@ -83,50 +87,4 @@ func about(kind Kind, witness ...Evidence) Anomaly {
 
 func (a *analysis) report(anomalies ...Anomaly) {
 	a.result.Anomalies = append(a.result.Anomalies, anomalies...)
-}
-
-func (a *analysis) evidence(index int32, record history.RecordID, partition history.PartitionID, offset int64) Evidence {
-	op := &a.History.Ops[index]
-	evidence := Evidence{
-		Function: op.Function, Outcome: op.Outcome, Invoked: op.Invoked.Time, Completed: op.Completed.Time,
-		Record: record, Partition: a.partition(partition), Offset: offset,
-	}
-	if op.Process != history.NoProcess {
-		evidence.Process = a.History.Clients[op.Process].Name
-	}
-	return evidence
-}
-
-func (a *analysis) partition(id history.PartitionID) event.Partition {
-	if id == history.NoPartition {
-		return event.Partition{}
-	}
-	return a.History.Partitions[id]
-}
-
-// sent is the evidence of a record's send.
-func (a *analysis) sent(record history.RecordID) Evidence {
-	send := a.History.Send(record)
-	evidence := a.evidence(send.Op, record, send.Partition, send.Offset)
-	evidence.Acks = send.Acks
-	return evidence
-}
-
-// read is the evidence that a poll returned an entry.
-func (a *analysis) read(poll int32, entry *ledger.Entry) Evidence {
-	return a.evidence(poll, entry.Record, entry.Partition, entry.Offset)
-}
-
-// seen is the earliest evidence of an entry: its acknowledgement or its first read.
-func (a *analysis) seen(entry *ledger.Entry) Evidence {
-	if a.SeenAt(entry) == a.ReadAt(entry) {
-		return a.read(entry.Poll, entry)
-	}
-	return a.sent(entry.Record)
-}
-
-// marked is the evidence of an operation that names one place.
-func (a *analysis) marked(index int32) Evidence {
-	mark := a.History.Mark(&a.History.Ops[index])
-	return a.evidence(index, history.NoRecord, mark.Partition, mark.Offset)
 }

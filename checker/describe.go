@@ -15,12 +15,12 @@ func (a Anomaly) String() string {
 	}
 	first, rest := a.Witness[0], a.Witness[1:]
 	switch a.Kind {
-	case LostWrite:
+	case LostWrite, LastValueLost:
 		return fmt.Sprintf("%v, but the record is not in the log.", first)
 	case Unseen:
 		return fmt.Sprintf("%v, but nobody read the record.", first)
 	case Duplicate:
-		return fmt.Sprintf("One send is in the log %d times: %s.", len(a.Witness), join(a.Witness))
+		return fmt.Sprintf("One record is in the log %d times: %s.", len(a.Witness), join(a.Witness))
 	case NonmonotonicSend:
 		return fmt.Sprintf("%v, ahead of a record that it had sent earlier: %s.", first, join(rest))
 	case InventedRecord:
@@ -42,6 +42,24 @@ func (a Anomaly) String() string {
 		return fmt.Sprintf("%v, which no single log allows after %s.", first, join(rest))
 	case Stuck:
 		return a.describeStuck()
+	case TornTransaction:
+		return fmt.Sprintf("%v, and that record is missing, but another of the transaction is there: %s.", first, join(rest))
+	case WriteReadCycle:
+		return fmt.Sprintf("Transactions depend on their own writes: %s.", join(a.Witness))
+	case WrongTotal:
+		return fmt.Sprintf("The total is off by %d, and this is all that remains of a transfer: %s.", a.Total, join(a.Witness))
+	case ProcessedTwice:
+		return fmt.Sprintf("Group %s processed a record again: %s.", a.Group, join(a.Witness))
+	case NeverProcessed:
+		return fmt.Sprintf("Group %s never processed %s of %v: %s.", a.Group, a.offsets(), a.Partition, join(a.Witness))
+	case UncommittedOffset:
+		return fmt.Sprintf("Group %s has an offset that was not committed: %s.", a.Group, join(a.Witness))
+	case NonlinearizableOffset, NonlinearizableKey:
+		return fmt.Sprintf("No single order explains this: %s.", join(a.Witness))
+	case ResurrectedKey, MissedTombstone:
+		return fmt.Sprintf("%v, but not the tombstone that deleted its key: %s.", first, join(rest))
+	case PrematureDeletion:
+		return fmt.Sprintf("Broker %d deleted %s too early, for the reason %q: %s.", a.Brokers[0], a.offsets(), a.Trim.Reason, join(a.Witness))
 	default:
 		return fmt.Sprintf("%v, although %s.", first, join(rest))
 	}
@@ -57,6 +75,12 @@ func (a Anomaly) describeStuck() string {
 		what = fmt.Sprintf("%v had taken no write", a.Partition)
 	case history.OpExpectCatchUp:
 		what = fmt.Sprintf("%s had not reached %s", first.Process, first.place())
+	case history.OpExpectCommitted:
+		what = fmt.Sprintf("Group %s had not committed %s", a.Group, first.place())
+	case history.OpExpectOwners:
+		what = fmt.Sprintf("Group %s had not settled on one owner for %v", a.Group, a.Partition)
+	case history.OpExpectStableOffset:
+		what = fmt.Sprintf("The last stable offset had not reached %s", first.place())
 	default:
 		what = fmt.Sprintf("%s had not finished the final read of %v", first.Process, a.Partition)
 	}
@@ -75,6 +99,10 @@ func (a Anomaly) describeInvariant() string {
 		what = fmt.Sprintf("differed from the committed log of %v at %s, below its high watermark", a.Partition, a.offsets())
 	case ReplicaLacksCommitted:
 		what = fmt.Sprintf("was in the ISR or ELR of %v without committed %s", a.Partition, a.offsets())
+	case UncommittedCleaned:
+		what = fmt.Sprintf("cleaned %v at %s, beyond all that was committed", a.Partition, a.offsets())
+	case WrongMarker:
+		what = fmt.Sprintf("wrote a marker at %s of %v that contradicts the coordinator", a.offsets(), a.Partition)
 	default:
 		what = fmt.Sprintf("led %v without committed %s", a.Partition, a.offsets())
 	}
@@ -91,6 +119,25 @@ func (a Anomaly) offsets() string {
 // String describes the evidence as a clause, such as "consumer-1 read record 7
 // at offset 3 of orders-0 at 1.5s".
 func (e Evidence) String() string {
+	if e.Transaction.Number == history.NoTransaction {
+		return e.describe()
+	}
+	return fmt.Sprintf("%s, in %v", e.describe(), e.Transaction)
+}
+
+// String names the transaction and says how it ended.
+func (t TransactionEvidence) String() string {
+	switch {
+	case t.Committing == history.Never:
+		return fmt.Sprintf("transaction %d (never asked to commit)", t.Number)
+	case t.Outcome == history.Fail:
+		return fmt.Sprintf("transaction %d (aborted at %v)", t.Number, t.Ended)
+	default:
+		return fmt.Sprintf("transaction %d (asked to commit at %v: %v)", t.Number, t.Committing, t.Outcome)
+	}
+}
+
+func (e Evidence) describe() string {
 	switch e.Function {
 	case history.OpSend:
 		return e.describeSend()
@@ -107,6 +154,27 @@ func (e Evidence) String() string {
 			e.Process, e.Invoked, e.Completed, e.Partition, e.Offset)
 	case history.OpSeek, history.OpResetOutOfRange, history.OpResetTruncated:
 		return fmt.Sprintf("%s moved to %s at %v", e.Process, e.place(), e.Completed)
+	case history.OpStableOffset:
+		return fmt.Sprintf("%s asked at %v and was told at %v that %v is stable up to offset %d",
+			e.Process, e.Invoked, e.Completed, e.Partition, e.Offset)
+	case history.OpAssigned:
+		return fmt.Sprintf("%s held %v in generation %d at %v", e.Process, e.Partition, e.Epoch, e.Completed)
+	case history.OpProcessed:
+		return fmt.Sprintf("%s processed record %d from %s at %v", e.Process, e.Record, e.place(), e.Completed)
+	case history.OpCommitOffsets:
+		return fmt.Sprintf("%s began at %v to commit %s (%v)", e.Process, e.Invoked, e.place(), e.Outcome)
+	case history.OpFetchOffsets:
+		answer := "at " + e.place()
+		if e.Offset < 0 {
+			answer = "nowhere in " + e.place()
+		}
+		return fmt.Sprintf("%s asked at %v and was told at %v that the group stands %s", e.Process, e.Invoked, e.Completed, answer)
+	case history.OpInit:
+		return fmt.Sprintf("%s took over the transactional id at %v", e.Process, e.Completed)
+	case history.OpScan, history.OpFinalRead:
+		return fmt.Sprintf("%s began at %v to read up to %s", e.Process, e.Invoked, e.place())
+	case history.OpTrimmed:
+		return fmt.Sprintf("the log's start moved to %s at %v", e.place(), e.Completed)
 	default:
 		return fmt.Sprintf("%v for %s began at %v", e.Function, e.place(), e.Invoked)
 	}
@@ -114,6 +182,9 @@ func (e Evidence) String() string {
 
 func (e Evidence) describeSend() string {
 	sent := fmt.Sprintf("%s sent record %d at %v", e.Process, e.Record, e.Invoked)
+	if e.Resend > 0 {
+		sent += " once more"
+	}
 	switch {
 	case e.Outcome == history.Fail:
 		return fmt.Sprintf("%s and was told at %v that it had failed", sent, e.Completed)

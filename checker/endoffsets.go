@@ -16,10 +16,16 @@ type peaks struct {
 
 // checkEndOffsets asks whether any answer is below one that was given before the
 // question was asked, and tells whether it found one. A leader that has been
-// deposed without knowing it is not held to its successors' answers.
+// deposed without knowing it is not held to its successors' answers, nor a last
+// stable offset to a high watermark.
 func (a *analysis) checkEndOffsets(log *ledger.Log) (regressed bool) {
+	stableRegressed := a.checkRising(log.StableQueries)
+	return a.checkRising(log.Queries) || stableRegressed
+}
+
+func (a *analysis) checkRising(queries []int32) (regressed bool) {
 	var epochs []peaks
-	for _, query := range log.Queries {
+	for _, query := range queries {
 		answer := a.answer(query)
 		if peak := a.peakBefore(epochs, query); peak != ledger.None && a.answer(peak).Offset > answer.Offset {
 			anomaly := about(EndOffsetRegression, a.marked(query), a.marked(peak))

@@ -12,6 +12,11 @@ func mayLoseData(election event.Election) bool {
 }
 
 func (p *partitionModel) changed(e event.PartitionChanged) {
+	for _, broker := range p.state().Replicas {
+		if !slices.Contains(e.Replicas, broker) {
+			p.replica(broker).removed = true
+		}
+	}
 	p.states = append(p.states, e)
 	if e.Leader != event.NoLeader {
 		p.claim(e.Leader, e.LeaderEpoch)

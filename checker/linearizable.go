@@ -27,9 +27,7 @@ func (a *analysis) checkLinearizable(partition history.PartitionID, regressed bo
 		if conflict.Later.Kind == linear.QueryOp {
 			later = a.marked(log.Queries[conflict.Later.Index])
 		} else {
-			entry := entries[conflict.Later.Index]
-			later = a.sent(entry.Record)
-			later.Partition, later.Offset = a.partition(partition), entry.Offset
+			later = a.sentTo(entries[conflict.Later.Index])
 		}
 		earlier := a.earlier(conflict.Earlier, log, entries)
 		anomaly := about(Nonlinearizable, later, earlier)
@@ -76,7 +74,7 @@ func (a *analysis) appends(log *ledger.Log) ([]linear.Append, []*ledger.Entry) {
 			afterCut, rewrittenAt = false, max(rewrittenAt, a.ReadAt(entry))
 		}
 		next := linear.Append{
-			Offset: entry.Offset, Call: a.SendOp(entry.Record).Invoked.Order,
+			Offset: entry.Offset, Call: a.SentAt(entry),
 			Written: a.SeenAt(entry), Committed: a.ReadAt(entry),
 		}
 		if next.Call < rewrittenAt {
@@ -89,11 +87,19 @@ func (a *analysis) appends(log *ledger.Log) ([]linear.Append, []*ledger.Entry) {
 	return appends, entries
 }
 
-func (a *analysis) queries(log *ledger.Log) []linear.Query {
-	epochLast := history.NoEpoch
-	for _, query := range log.Queries {
-		epochLast = max(epochLast, a.answer(query).Epoch)
+// epochLast is the highest leader epoch that any answer named.
+func (a *analysis) epochLast(log *ledger.Log) int32 {
+	epoch := history.NoEpoch
+	for _, queries := range [...][]int32{log.Queries, log.StableQueries, log.Scans} {
+		for _, query := range queries {
+			epoch = max(epoch, a.answer(query).Epoch)
+		}
 	}
+	return epoch
+}
+
+func (a *analysis) queries(log *ledger.Log) []linear.Query {
+	epochLast := a.epochLast(log)
 	queries := make([]linear.Query, len(log.Queries))
 	for i, query := range log.Queries {
 		op, answer := &a.History.Ops[query], a.answer(query)

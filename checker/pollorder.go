@@ -39,10 +39,16 @@ func (a *analysis) checkPollOrder() {
 			c := cursors.at(op.Process, h.Mark(op).Partition)
 			c.move(int32(i), h.Mark(op).Offset)
 			c.suspects = nil
-		case history.OpFinalRead:
+		case history.OpFinalRead, history.OpScan:
 			cursors.at(op.Process, h.Mark(op).Partition).move(int32(i), history.Beginning)
 		case history.OpAssign, history.OpCrash:
 			keepOnly(cursors.rows[op.Process], h.MarksOf(op))
+		case history.OpAssigned, history.OpRevoked, history.OpLost:
+			for _, mark := range h.MarksOf(op) {
+				if mark.Partition != history.NoPartition {
+					cursors.at(op.Process, mark.Partition).placed = false
+				}
+			}
 		}
 	}
 	for _, row := range cursors.rows {
@@ -89,8 +95,12 @@ func (a *analysis) advance(c *cursor, poll int32, entry *ledger.Entry) {
 
 // checkSkip looks for known records in a gap. The gap alone proves nothing.
 func (a *analysis) checkSkip(c *cursor, poll int32, entry *ledger.Entry) {
-	trusted := a.Logs[entry.Partition].Trusted
-	skipped := trusted[a.rank(trusted, c.owed):a.rank(trusted, entry.Offset)]
+	log := &a.Logs[entry.Partition]
+	from := min(max(c.owed, a.StartAt(log, poll)), entry.Offset)
+	skipped := log.Trusted[a.rank(log.Trusted, from):a.rank(log.Trusted, entry.Offset)]
+	if log.Policy.Compacted {
+		skipped = a.unremovable(skipped, a.History.Ops[poll].Completed.Order)
+	}
 	if len(skipped) == 0 {
 		return
 	}
@@ -102,6 +112,17 @@ func (a *analysis) checkSkip(c *cursor, poll int32, entry *ledger.Entry) {
 	} else {
 		a.report(anomaly)
 	}
+}
+
+// unremovable returns the entries that compaction cannot have removed by an instant.
+func (a *analysis) unremovable(entries []int32, order int64) []int32 {
+	var kept []int32
+	for _, index := range entries {
+		if a.RemovableAt(index) > order {
+			kept = append(kept, index)
+		}
+	}
+	return kept
 }
 
 // rank counts the entries below an offset.

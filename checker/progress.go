@@ -42,6 +42,8 @@ func (a *analysis) checkProgress() {
 			writes[partition], expectations = append(writes[partition], int32(i)), append(expectations, int32(i))
 		case history.OpFinalRead:
 			met[int32(i)], expectations = op.Completed.Time, append(expectations, int32(i))
+		case history.OpExpectStableOffset:
+			met[int32(i)], expectations = a.stableAt(h.Mark(op)), append(expectations, int32(i))
 		case history.OpHeal:
 			a.checkSendsComplete(op)
 		}
@@ -52,8 +54,18 @@ func (a *analysis) checkProgress() {
 		if !done {
 			metAt = history.Never
 		}
-		a.checkExpectation(index, metAt)
+		a.checkExpectation(index, h.Mark(&h.Ops[index]), metAt)
 	}
+}
+
+// stableAt tells when a last stable offset first reached a mark, or Never.
+func (a *analysis) stableAt(mark history.Mark) time.Duration {
+	for _, query := range a.Logs[mark.Partition].StableQueries {
+		if a.answer(query).Offset >= mark.Offset {
+			return a.History.Ops[query].Completed.Time
+		}
+	}
+	return history.Never
 }
 
 // meetWrites notes the first acknowledgement after each expectation of a write.
@@ -75,13 +87,16 @@ func (a *analysis) meetWrites(writes [][]int32, met map[int32]time.Duration) {
 	}
 }
 
-func (a *analysis) checkExpectation(index int32, metAt time.Duration) {
+func (a *analysis) checkExpectation(index int32, mark history.Mark, metAt time.Duration) {
 	op := &a.History.Ops[index]
-	mark := a.History.Mark(op)
 	switch {
 	case metAt <= mark.Deadline:
 	case a.History.End >= mark.Deadline:
-		a.reportStuck(a.marked(index), mark.Deadline)
+		anomaly := stuck(a.markedAt(index, mark), mark.Deadline)
+		if op.Function == history.OpExpectCommitted || op.Function == history.OpExpectOwners {
+			anomaly.Group = a.History.Groups[mark.Group].Name
+		}
+		a.report(anomaly)
 	default:
 		a.giveUp(fmt.Sprintf("the history ends before the deadline of an unmet %v for %v", op.Function, a.partition(mark.Partition)))
 	}
@@ -94,13 +109,13 @@ func (a *analysis) checkSendsComplete(heal *history.Op) {
 		op := a.SendOp(record)
 		deadline := max(heal.Invoked.Time, op.Invoked.Time) + allowance
 		if op.Completed.Time > deadline && a.History.End >= deadline {
-			a.reportStuck(a.sent(record), deadline)
+			a.report(stuck(a.sent(record), deadline))
 		}
 	}
 }
 
-func (a *analysis) reportStuck(evidence Evidence, deadline time.Duration) {
+func stuck(evidence Evidence, deadline time.Duration) Anomaly {
 	anomaly := about(Stuck, evidence)
 	anomaly.Time = deadline
-	a.report(anomaly)
+	return anomaly
 }

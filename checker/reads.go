@@ -14,8 +14,8 @@ func (a *analysis) checkReads() {
 				a.reportRivals(rivals)
 			}
 			for _, index := range rivals {
-				if entry := &a.Entries[index]; entry.Poll != ledger.None {
-					a.checkRead(entry)
+				if a.Entries[index].Poll != ledger.None {
+					a.checkRead(index)
 				}
 			}
 		}
@@ -36,19 +36,24 @@ func (a *analysis) reportRivals(rivals []int32) {
 	a.report(about(InconsistentOffsets, append(gone, others...)...))
 }
 
-func (a *analysis) checkRead(entry *ledger.Entry) {
+func (a *analysis) checkRead(index int32) {
+	entry := &a.Entries[index]
 	if entry.Record == history.NoRecord {
 		a.report(about(InventedRecord, a.read(entry.Poll, entry)))
 		return
 	}
-	if entry.Gone {
+	if entry.Gone && !entry.Hidden {
 		a.report(about(VanishedRead, a.read(entry.Poll, entry), a.sent(entry.Record)))
 	}
 	if entry.Altered != ledger.None {
 		a.report(about(CorruptedRecord, a.read(entry.Altered, entry), a.sent(entry.Record)))
 	}
-	if a.SendOp(entry.Record).Outcome == history.Fail {
-		a.report(about(AbortedRead, a.read(entry.Poll, entry), a.sent(entry.Record)))
+	if a.SendOp(entry.Record).Outcome == history.Fail || a.State(entry.Record) == ledger.Aborted {
+		poll := a.CommittedPoll(index)
+		if poll == ledger.None {
+			poll = entry.Poll
+		}
+		a.report(about(AbortedRead, a.read(poll, entry), a.sent(entry.Record)))
 	}
 	if sentTo := a.History.Send(entry.Record).Partition; sentTo != history.NoPartition && sentTo != entry.Partition {
 		a.report(about(MisplacedRecord, a.read(entry.Poll, entry), a.sent(entry.Record)))

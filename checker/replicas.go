@@ -29,14 +29,18 @@ type partitionModel struct {
 	// epochCut is the epoch of the latest leadership that was unsafe or cut the
 	// committed log. A replica in an older epoch may still be on the old lineage.
 	epochCut int32
+
+	watermarkMax int64 // the highest that any leader had
+	compactedEnd int64 // some replica has compacted its log below this offset
 }
 
 // replicaModel is one broker's copy of a partition. A broker that is down keeps
 // its last known log.
 type replicaModel struct {
-	broker int32
-	log    path
-	opened bool
+	broker  int32
+	log     path
+	opened  bool
+	removed bool // it was reassigned away, so its log may be deleted before it is opened again
 	// formerTip is the tip before the latest truncation, which a power loss can undo.
 	formerTip  batchID
 	lostData   bool // it came back shorter at lostDataAt, and has not caught up or led since
@@ -71,10 +75,11 @@ func (p *partitionModel) appended(replica *replicaModel, e event.Appended) {
 	if e.AsLeader && e.Epoch != replica.epochLed {
 		p.becameLeader(replica, e.Epoch)
 	}
-	id := p.tree.extend(replica.log.tip(), e)
-	replica.log = append(replica.log, id)
+	if e.AsLeader || p.tree.end(replica.log) >= p.compactedEnd || !p.copyCompacted(replica, e) {
+		replica.log = append(replica.log, p.tree.extend(replica.log.tip(), e))
+	}
 	if e.AsLeader {
-		p.appendedAsLeader(replica, p.tree.at(id))
+		p.appendedAsLeader(replica, p.tree.at(replica.log.tip()))
 	} else if replica.lostData && replica.log.holds(p.committed) {
 		replica.lostData = false
 	}
@@ -102,20 +107,25 @@ func (p *partitionModel) logRestarted(replica *replicaModel, offset int64) {
 	replica.log = append(replica.log[:0], p.tree.below(p.lineage, offset)...)
 }
 
-func (p *partitionModel) logOpened(replica *replicaModel, end int64) {
+func (p *partitionModel) logOpened(replica *replicaModel, start, end int64) {
 	if p.recreated && !replica.opened && end > 0 {
 		return // this is the log of the deleted topic
 	}
 	replica.opened = true
 	switch known := p.tree.end(replica.log); {
+	case end < known && replica.removed:
+		replica.log = p.tree.below(replica.log, end)
 	case end < known:
 		replica.log = p.tree.below(replica.log, end)
 		replica.lostData, replica.lostDataAt = true, p.checker.now
 	case end > known && p.tree.at(replica.formerTip).last+1 >= end:
 		replica.log = p.tree.below(p.tree.pathTo(replica.formerTip), end)
 	}
+	replica.removed = replica.removed && !slices.Contains(p.state().Replicas, replica.broker)
 	// What cannot be accounted for becomes a batch that equals no other.
-	if known := p.tree.end(replica.log); known < end {
+	if known := p.tree.end(replica.log); known < end && start == end {
+		p.logRestarted(replica, start)
+	} else if known < end {
 		unknown := event.Appended{BaseOffset: known, LastOffset: end - 1, Epoch: none, CRC: uint32(replica.broker)}
 		replica.log = append(replica.log, p.tree.extend(replica.log.tip(), unknown))
 	}
@@ -127,6 +137,7 @@ func (p *partitionModel) watermarkAdvanced(replica *replicaModel, e event.Waterm
 		p.checkAgreement(replica, prefix, e.Epoch)
 	}
 	if e.AsLeader {
+		p.watermarkMax = max(p.watermarkMax, e.Offset)
 		p.commit(prefix, e.Epoch)
 	}
 }
@@ -143,7 +154,7 @@ func (p *partitionModel) checkAgreement(replica *replicaModel, prefix path, epoc
 
 // checkMembers asks whether all that could be elected cleanly hold the committed log.
 func (p *partitionModel) checkMembers() {
-	if p.epochUnclean > p.epochLed() {
+	if len(p.committed) == 0 || p.epochUnclean > p.epochLed() {
 		return
 	}
 	state := p.state()
@@ -173,12 +184,16 @@ func (p *partitionModel) excused(replica *replicaModel) bool {
 
 // violate reports an anomaly, at the offsets of the batches if there are any.
 func (p *partitionModel) violate(kind Kind, epoch int32, batches path, brokers ...int32) {
-	anomaly := Anomaly{
-		Kind: kind, Count: 1, Partition: p.name, Offset: history.NoOffset, OffsetLast: history.NoOffset,
-		Time: p.checker.now, Brokers: brokers, Epoch: epoch,
-	}
+	first, last := history.NoOffset, history.NoOffset
 	if len(batches) > 0 {
-		anomaly.Offset, anomaly.OffsetLast = p.tree.at(batches[0]).base, p.tree.at(batches.tip()).last
+		first, last = p.tree.at(batches[0]).base, p.tree.at(batches.tip()).last
 	}
-	p.checker.anomalies = append(p.checker.anomalies, anomaly)
+	p.violateAt(kind, epoch, first, last, brokers...)
+}
+
+func (p *partitionModel) violateAt(kind Kind, epoch int32, first, last int64, brokers ...int32) {
+	p.checker.anomalies = append(p.checker.anomalies, Anomaly{
+		Kind: kind, Count: 1, Partition: p.name, Offset: first, OffsetLast: last,
+		Time: p.checker.now, Brokers: brokers, Epoch: epoch,
+	})
 }

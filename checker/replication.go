@@ -21,13 +21,17 @@ type Replication struct {
 	// come in any order, so the members of ISRs are checked once time moves on.
 	unsettled bool
 
+	decisions decisions
 	anomalies []Anomaly
 	losses    []Loss
 }
 
 // NewReplication returns a checker for one cluster.
 func NewReplication() *Replication {
-	return &Replication{byName: map[event.Partition]*partitionModel{}, registeredAt: map[int32]time.Duration{}}
+	return &Replication{
+		byName: map[event.Partition]*partitionModel{}, registeredAt: map[int32]time.Duration{},
+		decisions: newDecisions(),
+	}
 }
 
 // Observe takes the cluster's next event. It is an event.Sink.
@@ -70,7 +74,7 @@ func (r *Replication) observeRare(entry event.Entry) {
 		}
 	case event.LogOpened:
 		if p := r.partition(e.Partition); !p.deleted {
-			p.logOpened(p.replica(entry.Node), e.EndOffset)
+			p.logOpened(p.replica(entry.Node), e.StartOffset, e.EndOffset)
 			r.unsettled = true
 		}
 	case event.PartitionChanged:
@@ -85,6 +89,23 @@ func (r *Replication) observeRare(entry event.Entry) {
 		for _, p := range r.partitions {
 			p.deleted = p.deleted || p.name.Topic == e.Topic
 		}
+	case event.LogTrimmed:
+		if p, replica := r.replica(e.Partition, entry.Node); replica != nil {
+			p.checkCleaned(replica, e.StartOffset)
+		}
+	case event.LogCompacted:
+		if p, replica := r.replica(e.Partition, entry.Node); replica != nil {
+			p.compactedEnd = max(p.compactedEnd, e.EndOffset)
+			p.checkCleaned(replica, e.EndOffset)
+		}
+	case event.MarkerWritten:
+		if p, replica := r.replica(e.Partition, entry.Node); replica != nil && r.decisions.contradict(e) {
+			p.violateAt(WrongMarker, replica.epochLed, e.Offset, e.Offset, replica.broker)
+		}
+	case event.TransactionChanged:
+		r.decisions.changed(e)
+	case event.CoordinatorLoaded:
+		r.decisions.loads[e.Partition]++
 	case event.NodeStarted:
 		r.registeredAt[entry.Node] = never
 	case event.BrokerRegistered:

@@ -13,19 +13,34 @@ func (a *analysis) checkWrites() {
 	var copies []*ledger.Entry
 	for i := range a.History.Sends {
 		record := history.RecordID(i + 1)
+		sends := a.Resends(record)
+		if sends == nil {
+			sends = []history.RecordID{record}
+		} else if sends[0] != record {
+			continue
+		}
 		copies = copies[:0]
-		for index := a.First(record); index != ledger.None; index = a.Entries[index].Next {
-			if entry := &a.Entries[index]; !entry.Gone {
-				copies = append(copies, entry)
-			}
+		for _, send := range sends {
+			copies = a.appendCopies(copies, send)
 		}
 		if len(copies) > 1 {
 			a.reportDuplicate(copies)
 		}
-		if a.SendOp(record).Outcome == history.OK {
-			a.checkAcknowledged(record, copies)
+		for _, send := range sends {
+			if a.SendOp(send).Outcome == history.OK && a.State(send) == ledger.Committed {
+				a.checkAcknowledged(send, copies)
+			}
 		}
 	}
+}
+
+func (a *analysis) appendCopies(copies []*ledger.Entry, send history.RecordID) []*ledger.Entry {
+	for index := a.First(send); index != ledger.None; index = a.Entries[index].Next {
+		if entry := &a.Entries[index]; !entry.Gone && !entry.Hidden {
+			copies = append(copies, entry)
+		}
+	}
+	return copies
 }
 
 func (a *analysis) reportDuplicate(copies []*ledger.Entry) {
@@ -43,9 +58,13 @@ func (a *analysis) reportDuplicate(copies []*ledger.Entry) {
 func (a *analysis) checkAcknowledged(record history.RecordID, copies []*ledger.Entry) {
 	send, first := a.History.Send(record), a.First(record)
 	switch {
+	case first == ledger.None && (len(copies) > 0 || a.MayDrop(send.Partition)):
+		// Without an offset, nobody can tell whether it was its turn to go.
+	case len(copies) == 0 && first != ledger.None && a.isLastValue(first):
+		a.report(about(LastValueLost, a.sent(record)))
 	case len(copies) == 0 && (first != ledger.None || a.missedByFinalRead(send)):
 		a.report(about(LostWrite, a.sent(record)))
-	case len(copies) == 0 || len(copies) == 1 && copies[0].Poll == ledger.None:
+	case len(copies) == 0 || len(copies) == 1 && copies[0].Poll == ledger.None && !copies[0].Dispensable:
 		a.report(about(Unseen, a.sent(record)))
 	default:
 		// A contested offset, or another partition, has a report of its own.
@@ -54,6 +73,11 @@ func (a *analysis) checkAcknowledged(record history.RecordID, copies []*ledger.E
 			a.report(about(MisplacedRecord, a.sent(record), a.seen(copies[0])))
 		}
 	}
+}
+
+func (a *analysis) isLastValue(index int32) bool {
+	entry := &a.Entries[index]
+	return a.Logs[entry.Partition].Policy.Compacted && !entry.Dispensable
 }
 
 func (a *analysis) missedByFinalRead(send *history.Send) bool {

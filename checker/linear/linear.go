@@ -1,4 +1,5 @@
-// Package linear checks with porcupine that one partition behaved as one log.
+// Package linear checks with porcupine that one partition behaved as one log, and
+// that a committed offset or a key behaved as a register.
 //
 // Given a whole history, porcupine's search explodes. So the caller resolves
 // unknown appends from the final log and folds each record's reads into its

@@ -22,14 +22,25 @@ func (l *Ledger) ByOffset(log *Log) iter.Seq[[]int32] {
 	}
 }
 
+// findAbsent marks the entries that the final read should have returned, unless they aborted.
+func (l *Ledger) findAbsent(log *Log) {
+	start := l.StartAt(log, int32(len(l.History.Ops)))
+	for _, index := range log.Entries {
+		entry := &l.Entries[index]
+		entry.Dispensable = entry.Offset < start || l.RemovableAt(index) != history.Never
+		entry.Absent = !entry.Final && !entry.Dispensable &&
+			(entry.Offset < log.finalNext || l.FinalReadCovers(log, l.SeenAt(entry)))
+	}
+}
+
 // judge decides which entries of a log are gone and which can be trusted.
 func (l *Ledger) judge(log *Log) {
 	for rivals := range l.ByOffset(log) {
 		for _, index := range rivals {
 			entry := &l.Entries[index]
 			entry.Contested = len(rivals) > 1
-			entry.Gone = !entry.Final && (entry.Offset < log.finalNext ||
-				l.FinalReadCovers(log, l.SeenAt(entry)) || l.replaced(entry, rivals))
+			entry.Hidden = log.Transactional && !entry.Final && l.State(entry.Record) != Committed
+			entry.Gone = entry.Absent && !entry.Hidden || !entry.Final && l.replaced(entry, rivals)
 			log.Damaged = log.Damaged || entry.Gone || entry.Contested
 		}
 	}
@@ -37,7 +48,7 @@ func (l *Ledger) judge(log *Log) {
 	log.Trusted = make([]int32, 0, len(log.Entries))
 	for _, index := range log.Entries {
 		entry := &l.Entries[index]
-		entry.Trusted = entry.Final || !log.Damaged && (entry.Poll != None || l.Promised(entry))
+		entry.Trusted = entry.Final || !log.Damaged && !entry.Hidden && (entry.Poll != None || l.Promised(entry))
 		if entry.Trusted {
 			log.Trusted = append(log.Trusted, index)
 		}

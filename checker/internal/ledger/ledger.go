@@ -14,29 +14,39 @@ const None int32 = -1
 
 // Entry says that some client saw a record at an offset.
 type Entry struct {
-	Offset    int64
-	Record    history.RecordID // NoRecord if it belongs to no send
-	Partition history.PartitionID
-	Poll      int32 // the operation that first read it, or None
-	Altered   int32 // the operation that first read it with a wrong checksum, or None
-	Next      int32 // another entry of the same record, or None
-	Acked     bool  // the record's send was acknowledged with this place
-	Final     bool  // the final read returned it
-	Contested bool  // another entry has the same place
-	Gone      bool  // it is proven not to be in the log any more
-	Trusted   bool  // it is in the log, as far as anyone can tell; never with Gone
+	Offset      int64
+	Record      history.RecordID // the send that put it there, or NoRecord
+	Partition   history.PartitionID
+	Poll        int32 // the operation that first read it, or None
+	Altered     int32 // the operation that first read it with a wrong checksum, or None
+	Next        int32 // another entry of the same record, or None
+	Acked       bool  // the record's send was acknowledged with this place
+	Final       bool  // the final read returned it
+	Contested   bool  // another entry has the same place
+	Hidden      bool  // its transaction is not known to have committed, and the final read lacks it
+	Dispensable bool  // compaction or retention may have removed it
+	Absent      bool  // the final read proves it missing, and it is not dispensable
+	Gone        bool  // it is proven not to be in the log any more
+	Trusted     bool  // it is in the log, as far as anyone can tell; never with Gone or Hidden
 }
 
 // Log is what is known about one partition.
 type Log struct {
-	Entries   []int32 // by rising offset
-	Trusted   []int32 // those of Entries that are trusted
-	Queries   []int32 // the end-offset operations, in the order they completed
-	FinalRead int32   // the operation, or None
-	Damaged   bool    // some entry is gone or contested
+	Entries       []int32   // by rising offset
+	Trusted       []int32   // those of Entries that are trusted
+	Queries       []int32   // the end-offset operations, in the order they completed
+	StableQueries []int32   // likewise, for the last stable offset
+	Scans         []int32   // the operations of those that finished
+	Trims         []int32   // those of History.Trims that went further than any before
+	Keys          [][]int32 // of a compacted log: the entries of each key, by rising offset
+	Policy        history.Policy
+	Transactional bool  // some transaction wrote to it
+	FinalRead     int32 // the operation, or None
+	Damaged       bool  // some entry is gone or contested
 
 	finalProcess history.Process
 	finalNext    int64 // the final read has covered every offset below
+	endMax       int64 // the highest end offset that anyone was given
 }
 
 // Ledger indexes one history.
@@ -46,7 +56,12 @@ type Ledger struct {
 	Logs    []Log   // by PartitionID
 	OfRead  []int32 // the entry of each of History.Reads
 
-	ofRecord []int32 // the first entry of each send, or None
+	Transactions []Transaction // see Transaction for the lookup
+
+	committedPolls []int32                                 // by entry; nil without transactions
+	supersededAt   []int64                                 // by entry; nil without compaction
+	resends        map[history.RecordID][]history.RecordID // all the sends of each record that has several
+	ofRecord       []int32                                 // the first entry of each send, or None
 	// others finds the entries that ofRecord does not, which a healthy run lacks.
 	others map[place]int32
 }
@@ -68,8 +83,9 @@ func New(h *history.History) *Ledger {
 		others:   map[place]int32{},
 	}
 	for i := range l.Logs {
-		l.Logs[i] = Log{FinalRead: None, finalProcess: history.NoProcess}
+		l.Logs[i] = Log{FinalRead: None, Policy: h.Policies[h.Partitions[i].Topic], finalProcess: history.NoProcess}
 	}
+	l.indexResends()
 	for i := range h.Sends {
 		if send := &h.Sends[i]; send.Offset >= 0 && send.Partition != history.NoPartition {
 			l.Entries[l.enter(place{send.Offset, history.RecordID(i + 1), send.Partition})].Acked = true
@@ -83,7 +99,16 @@ func New(h *history.History) *Ledger {
 		slices.SortFunc(log.Entries, func(a, b int32) int {
 			return cmp.Or(cmp.Compare(l.Entries[a].Offset, l.Entries[b].Offset), cmp.Compare(a, b))
 		})
-		l.judge(log)
+	}
+	l.indexTransactions()
+	l.indexTrims()
+	l.indexKeys()
+	for i := range l.Logs {
+		l.findAbsent(&l.Logs[i])
+	}
+	l.settleTransactions()
+	for i := range l.Logs {
+		l.judge(&l.Logs[i])
 	}
 	return l
 }
@@ -119,13 +144,13 @@ func (l *Ledger) Promised(entry *Entry) bool {
 }
 
 // FinalReadCovers tells whether a final read that began after the given instant
-// reached the end of the log.
+// reached the end of the log. An open transaction can stop it short of that.
 func (l *Ledger) FinalReadCovers(log *Log, order int64) bool {
 	if log.FinalRead == None {
 		return false
 	}
 	op := &l.History.Ops[log.FinalRead]
-	return op.Outcome == history.OK && order < op.Invoked.Order
+	return op.Outcome == history.OK && order < op.Invoked.Order && (!log.Transactional || log.finalNext >= log.endMax)
 }
 
 func (l *Ledger) addOp(index int32) {
@@ -137,7 +162,14 @@ func (l *Ledger) addOp(index int32) {
 		}
 	case history.OpEndOffset:
 		log := &l.Logs[h.Mark(op).Partition]
-		log.Queries = append(log.Queries, index)
+		log.Queries, log.endMax = append(log.Queries, index), max(log.endMax, h.Mark(op).Offset)
+	case history.OpStableOffset:
+		log := &l.Logs[h.Mark(op).Partition]
+		log.StableQueries = append(log.StableQueries, index)
+	case history.OpScan:
+		if log := &l.Logs[h.Mark(op).Partition]; op.Outcome == history.OK {
+			log.Scans = append(log.Scans, index)
+		}
 	case history.OpFinalRead:
 		log := &l.Logs[h.Mark(op).Partition]
 		log.FinalRead, log.finalProcess, log.finalNext = index, op.Process, h.Mark(op).Offset
@@ -149,6 +181,8 @@ func (l *Ledger) addRead(poll int32, read *history.Read) int32 {
 	record, send := read.Record, l.History.Send(read.Record)
 	if send == nil || send.Op > poll {
 		record = history.NoRecord
+	} else if l.resends != nil {
+		record = l.attribute(poll, read)
 	}
 	index := l.enter(place{read.Offset, record, read.Partition})
 	entry := &l.Entries[index]
