@@ -6,6 +6,8 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
+const doublingSizeMax = 256 << 10
+
 // File is an open file. It grows at its end and shrinks from its end, which is
 // all that a log needs. It stays open through a rename and needs no closing.
 type File struct {
@@ -39,8 +41,9 @@ func (f *File) Append(parts ...[]byte) error {
 	disk, node, start := f.fs.disk, f.node, f.Size()
 	node.noteWrite(disk.world.Now())
 	if cap(node.data)-start < size {
-		// Doubling copies a long file far less often than append would.
-		node.data = slices.Grow(node.data, max(size, start))
+		// Doubling saves copies while a file is small, and would waste memory once it is not.
+		room := max(size, min(start, doublingSizeMax), start/4)
+		node.data = append(make([]byte, 0, start+room), node.data...)
 	}
 	for _, part := range parts {
 		node.data = append(node.data, part...)

@@ -41,7 +41,11 @@ func (c *cpu) runWaiting() {
 	for c.next < len(c.waiting) && c.free() {
 		entry := c.waiting[c.next]
 		c.next++
-		if timer := entry.timer; timer.ticket == entry.ticket && !timer.process.dead {
+		switch timer, process := entry.timer, entry.timer.process; {
+		case timer.ticket != entry.ticket || process.dead:
+		case process.pauses > 0:
+			process.held = append(process.held, entry)
+		default:
 			timer.ticket = 0
 			timer.fire()
 		}

@@ -16,6 +16,8 @@ type Process struct {
 	onExit  []func()
 	tasks   []*task // the unfinished ones
 	running *task
+	pauses  int
+	held    []waitingTimer // came due during a pause
 }
 
 // Machine is where the process runs.
@@ -62,6 +64,19 @@ func (p *Process) Every(interval time.Duration, fire func()) *Timer {
 // Spend charges CPU time to the machine, which runs nothing else meanwhile.
 func (p *Process) Spend(cost time.Duration) {
 	p.machine.cpu.busyUntil = p.machine.IdleAt() + cost
+}
+
+// Pause freezes this process alone until the matching Resume. Pauses nest.
+func (p *Process) Pause() { p.pauses++ }
+
+// Resume ends one Pause. Whatever came due meanwhile then runs, in order.
+func (p *Process) Resume() {
+	Assert(p.pauses > 0, "a process resumes only after a pause")
+	if p.pauses--; p.pauses == 0 {
+		cpu := &p.machine.cpu
+		cpu.waiting, p.held = append(cpu.waiting, p.held...), nil
+		cpu.scheduleWake()
+	}
 }
 
 // Alive reports whether the process still runs.

@@ -64,6 +64,17 @@ func TestPauseHoldsTimersAndKeepsTheirOrder(t *testing.T) {
 	require.Equal(t, []string{"device at 1s", "first at 5s", "third at 5s"}, fired)
 }
 
+func TestPausedProcessLeavesItsNeighbourRunning(t *testing.T) {
+	world, paused := newProcess(t)
+	fired := map[string]time.Duration{}
+	paused.After(time.Second, func() { fired["paused"] = world.Now() })
+	paused.Machine().Start("neighbour").After(2*time.Second, func() { fired["neighbour"] = world.Now() })
+	paused.Pause()
+	world.After(5*time.Second, paused.Resume)
+	world.RunFor(time.Minute)
+	require.Equal(t, map[string]time.Duration{"neighbour": 2 * time.Second, "paused": 5 * time.Second}, fired)
+}
+
 func TestWorkQueuesForTheCPU(t *testing.T) {
 	world, process := newProcess(t)
 	var started []time.Duration

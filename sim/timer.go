@@ -6,7 +6,7 @@ import "time"
 // nothing, so hot paths keep one timer and move it.
 //
 // A timer of a process never fires once that process is dead, and fires late
-// while its machine is paused or busy.
+// while the process or its machine is paused, or the machine is busy.
 type Timer struct {
 	world    *World
 	process  *Process // nil for devices and the harness
@@ -74,7 +74,7 @@ func (t *Timer) dispatch() {
 	case t.process == nil:
 		t.fire()
 	case t.process.dead:
-	case t.process.machine.cpu.available():
+	case t.process.pauses == 0 && t.process.machine.cpu.available():
 		t.fire()
 	default:
 		t.process.machine.cpu.enqueue(t)
