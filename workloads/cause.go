@@ -44,9 +44,12 @@ func (t *trial) blame(a checker.Anomaly) blame {
 	case checker.NonmonotonicSend:
 		b = t.blameReordering(a)
 	}
-	if b.cause == CauseBug {
-		if damage := t.blameDamage(a.Time); damage.cause != CauseBug {
-			return damage
+	for _, explain := range []func(checker.Anomaly) blame{t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameDamaged} {
+		if b.cause != CauseBug {
+			break
+		}
+		if other := explain(a); other.cause != CauseBug {
+			b = other
 		}
 	}
 	return b
@@ -183,6 +186,8 @@ func blameNoIdempotence(fate checker.Fate) blame {
 	}
 	return b
 }
+
+func (t *trial) blameDamaged(checker.Anomaly) blame { return t.blameDamage(t.world.Now()) }
 
 // blameDamage excuses what follows a flipped bit or a voter's lost metadata.
 // Kafka repairs neither, so they can leave a replica wrong or down for good.

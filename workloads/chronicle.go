@@ -10,14 +10,15 @@ import (
 
 // chronicle keeps a run's rare events, for explaining anomalies, and counts its marks.
 type chronicle struct {
-	entries    []event.Entry
-	marks      map[Mark]int
-	partitions []event.PartitionChanged // the latest state of each
-	positions  map[event.Partition]int  // in partitions
-	unfenced   int                      // how often a broker has been
-	controller int32                    // zero before the first is elected
-	arrivals   map[batch]int32          // the latest request that has brought each batch
-	changed    sim.Signal
+	entries        []event.Entry
+	marks          map[Mark]int
+	partitions     []event.PartitionChanged // the latest state of each
+	positions      map[event.Partition]int  // in partitions
+	userPartitions []event.Partition        // those outside the internal topics, oldest first
+	unfenced       int                      // how often a broker has been
+	controller     int32                    // zero before the first is elected
+	arrivals       map[batch]int32          // the latest request that has brought each batch
+	changed        sim.Signal
 }
 
 // batch identifies an idempotent producer's batch across its retries.
@@ -65,6 +66,9 @@ func (c *chronicle) notePartition(now event.PartitionChanged) {
 	if !known {
 		c.positions[now.Partition] = len(c.partitions)
 		c.partitions = append(c.partitions, now)
+		if !now.Partition.IsInternal() {
+			c.userPartitions = append(c.userPartitions, now.Partition)
+		}
 		return
 	}
 	before := c.partitions[position]
@@ -72,7 +76,8 @@ func (c *chronicle) notePartition(now event.PartitionChanged) {
 	c.mark(MarkLeaderChange, now.Leader != before.Leader && now.Leader != event.NoLeader)
 	c.mark(MarkUnderMinISR, len(now.ISR) < int(now.MinISR) && len(before.ISR) >= int(before.MinISR))
 	c.mark(MarkEligibleElection, now.Election == event.EligibleElection)
-	c.mark(MarkUncleanElection, now.Election == event.UncleanElection || now.Election == event.LastKnownElection)
+	c.mark(MarkUncleanElection, now.Election == event.UncleanElection)
+	c.mark(MarkLastKnownElection, now.Election == event.LastKnownElection)
 }
 
 func (c *chronicle) noteProduced(e event.Produced) {

@@ -10,6 +10,7 @@ const (
 	MarkUnderMinISR        Mark = "isr-below-minimum"
 	MarkEligibleElection   Mark = "election-from-elr"
 	MarkUncleanElection    Mark = "unclean-election"
+	MarkLastKnownElection  Mark = "election-of-last-known-leader"
 	MarkTruncation         Mark = "truncation"
 	MarkDeduplicatedRetry  Mark = "deduplicated-retry"
 	MarkRequestAfterRetry  Mark = "request-after-its-retry"

@@ -12,7 +12,6 @@ import (
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/client"
-	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
 	"github.com/kafsim/kafsim/workloads/internal/program"
@@ -29,9 +28,8 @@ type trial struct {
 	world       *sim.World
 	cluster     *node.Cluster
 	nemesis     *nemesis.Nemesis
-	operator    *sim.Process
-	admin       *client.Admin
-	queue       *program.Queue
+	operator    *operator
+	program     program.Program
 	recorder    *history.Recorder
 	replication *checker.Replication
 	chronicle   *chronicle
@@ -54,20 +52,27 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 	if err != nil {
 		return nil, err
 	}
-	rig := &program.Rig{Scenario: s, Network: network, Bootstrap: t.cluster.Bootstrap(), Recorder: t.recorder, Partitions: stage.Partitions}
-	for i, name := range stage.Clients {
-		rig.Clients = append(rig.Clients, world.NewMachine(name, stage.Racks[i%len(stage.Racks)]))
-	}
-	t.operator = world.NewMachine("operator", stage.Racks[0]).Start("operator")
-	rig.Operator = &client.Host{Process: t.operator, Network: network, Bootstrap: rig.Bootstrap}
-	t.nemesis = nemesis.New(world, nemesis.Setting{
-		Stage: stage, Network: network, Cluster: t.cluster, Clients: rig.Clients,
-		Severity: s.Faults.Severity, ElectLeaders: t.electLeaders,
-	})
-	if t.admin, err = client.NewAdmin(rig.Operator, config.DefaultConsumer().Client, time.Minute); err != nil {
+	bootstrap := t.cluster.Bootstrap()
+	host := &client.Host{Process: world.NewMachine("operator", stage.Racks[0]).Start("operator"), Network: network, Bootstrap: bootstrap}
+	if t.operator, err = newOperator(host); err != nil {
 		return nil, err
 	}
-	t.queue, err = program.NewQueue(rig)
+	rig := &program.Rig{
+		Scenario: s, Consumer: s.ConsumerFor(seed), Recorder: t.recorder, Operator: host,
+		Partitions: func() []event.Partition { return t.chronicle.userPartitions },
+	}
+	setting := nemesis.Setting{Stage: stage, Network: network, Cluster: t.cluster, Operator: t.operator, Severity: s.Faults.Severity}
+	for i, name := range stage.Clients {
+		application := program.NewApplication(rig, world.NewMachine(name, stage.Racks[i%len(stage.Racks)]), network, bootstrap)
+		setting.Clients = append(setting.Clients, application)
+		if i < s.Workload.Producers {
+			rig.Producers = append(rig.Producers, application)
+		} else {
+			rig.Consumers = append(rig.Consumers, application)
+		}
+	}
+	t.nemesis = nemesis.New(world, setting)
+	t.program, err = program.New(rig)
 	return t, err
 }
 
@@ -77,17 +82,11 @@ func (t *trial) observe(entry event.Entry) {
 	t.chronicle.observe(entry)
 }
 
-func (t *trial) electLeaders() {
-	t.operator.Go(func() {
-		_ = t.admin.ElectLeaders(client.ElectPreferred) // amid faults it often fails, as it would for an operator
-	})
-}
-
 // play runs the world until the operator has led it through all phases.
 func (t *trial) play(schedule nemesis.Schedule) (err error) {
 	done := false
 	t.cluster.Start()
-	t.operator.Go(func() {
+	t.operator.process.Go(func() {
 		err = t.direct(schedule)
 		done = true
 	})
@@ -107,13 +106,16 @@ func (t *trial) direct(schedule nemesis.Schedule) error {
 	}
 	duration := t.scenario.Workload.Duration
 	t.nemesis.Play(schedule, duration)
-	t.queue.Offer(t.world.Deadline(duration))
+	t.program.Offer(t.world.Deadline(duration))
 
 	deadline := t.deadline()
-	t.queue.Settle(deadline)
+	t.recorder.Heal(deadline)
+	t.operator.finish(deadline)
+	t.program.Settle(deadline)
 	t.await(deadline, func() bool { return len(t.chronicle.underReplicated()) == 0 })
 	t.unhealed = t.chronicle.underReplicated()
-	return t.queue.ReadAll(t.deadline())
+	t.program.ReadAll(t.deadline())
+	return nil
 }
 
 func (t *trial) setUp(deadline time.Duration) error {
@@ -121,19 +123,19 @@ func (t *trial) setUp(deadline time.Duration) error {
 		return errors.New("the brokers did not come up, even without faults")
 	}
 	for _, topic := range t.scenario.Topics {
-		err := t.admin.CreateTopics(client.NewTopic{
+		err := t.operator.admin.CreateTopics(client.NewTopic{
 			Name: topic.Name, Partitions: int32(topic.Partitions), ReplicationFactor: int16(topic.Replicas), Settings: topic.Settings,
 		})
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return fmt.Errorf("the topic could not be created: %w", err)
 		}
 	}
-	return t.queue.Prepare(deadline)
+	return t.program.Prepare(deadline)
 }
 
 // await blocks the operator until the cluster's state satisfies the condition, and reports whether it does.
 func (t *trial) await(deadline time.Duration, condition func() bool) bool {
-	for !condition() && t.operator.Wait(&t.chronicle.changed, deadline) {
+	for !condition() && t.operator.process.Wait(&t.chronicle.changed, deadline) {
 	}
 	return condition()
 }

@@ -83,6 +83,9 @@ Exit status: 0 every promise held, 1 an anomaly, 2 bad usage or input, 3 no verd
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newReplayCommand(), newListCommand(), newInitCommand(), newVersionCommand())
+	root.AddCommand(
+		newRunCommand(), newReplayCommand(), newCheckCommand(), newServeCommand(), newFaultCommand(),
+		newListCommand(), newInitCommand(), newVersionCommand(),
+	)
 	return root
 }

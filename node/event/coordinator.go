@@ -6,6 +6,9 @@ const (
 	TransactionsTopic = "__transaction_state"
 )
 
+// IsInternal reports whether the partition belongs to one of the internal topics.
+func (p Partition) IsInternal() bool { return p.Topic == OffsetsTopic || p.Topic == TransactionsTopic }
+
 // CoordinatorLoaded says that a broker rebuilt the state in one partition of an
 // internal topic, and now serves it. One whose log is empty is not reported.
 type CoordinatorLoaded struct {

@@ -22,7 +22,8 @@ func (n *Nemesis) aim(target Target, at moment, random *sim.Rand) []*sim.Machine
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(n.machines), func(m *sim.Machine) bool {
-		return !slices.Contains(names, m.Name()) && !slices.Contains(selectors, selector{word: m.Rack()})
+		inRack := slices.Contains(selectors, selector{word: m.Rack()}) && !slices.Contains(n.setting.Stage.Clients, m.Name())
+		return !slices.Contains(names, m.Name()) && !inRack
 	})
 }
 
@@ -35,6 +36,10 @@ func (n *Nemesis) holdersOf(s selector, at moment, random *sim.Rand) []int32 {
 	switch {
 	case s.word == roleController:
 		return []int32{n.view.controller}
+	case s.word == roleGroups:
+		return n.view.coordinator(event.OffsetsTopic, random)
+	case s.word == roleTransactions:
+		return n.view.coordinator(event.TransactionsTopic, random)
 	case s.word == roleSubject:
 		return []int32{at.subject}
 	case !s.isPartitionRole() || p == nil:

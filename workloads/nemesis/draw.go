@@ -18,6 +18,7 @@ type drawer struct {
 	duration  time.Duration
 	harsh     bool
 	permitted []Kind
+	triggers  []TriggerInfo
 	favoured  []Kind // the few that this seed uses
 	schedule  Schedule
 }
@@ -31,14 +32,16 @@ type drawer struct {
 func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Schedule {
 	d := &drawer{
 		random: sim.NewRand(seed, "schedule"), stage: stage, duration: duration,
-		harsh: profile.Severity == Harsh, permitted: profile.permitted(),
+		harsh:     profile.Severity == Harsh,
+		permitted: slices.DeleteFunc(slices.Clone(profile.permitted()), func(kind Kind) bool { return !stage.offers(kind) }),
+		triggers:  slices.DeleteFunc(Triggers(), func(info TriggerInfo) bool { return !stage.awaits(info.Trigger) }),
 	}
 	if len(d.permitted) == 0 || duration < time.Millisecond {
 		return nil
 	}
 	d.favoured = slices.Clone(d.permitted)
 	sim.Shuffle(d.random, d.favoured)
-	d.favoured = d.favoured[:1+d.random.Int(min(len(d.favoured), 8))]
+	d.favoured = d.favoured[:1+d.random.Int(min(len(d.favoured), 10))]
 
 	gap := sim.Pick(d.random, []time.Duration{2 * time.Second, 4 * time.Second, 8 * time.Second})
 	if d.random.Percent(40) && d.siege() {
@@ -57,11 +60,14 @@ func (d *drawer) scattered(at Duration) Fault {
 	fault := Fault{At: at, Kind: sim.Pick(d.random, d.favoured), For: d.span()}
 	fault.Target = d.target(fault.Kind)
 	if d.random.Percent(35) {
-		trigger := sim.Pick(d.random, triggers)
+		trigger := sim.Pick(d.random, d.triggers)
 		fault.On, fault.Delay = trigger.Trigger, d.delay()
-		fault.Target = sim.Pick(d.random, []Target{roleSubject, roleSubject, roleController, fault.Target})
-		if trigger.hasPartition && d.random.Percent(50) {
+		switch {
+		case d.isClient(fault.Target):
+		case trigger.hasPartition && d.random.Percent(50):
 			fault.Target = sim.Pick(d.random, []Target{roleLeader, roleLeader, roleFollower, roleFollowers, roleISR})
+		default:
+			fault.Target = sim.Pick(d.random, []Target{roleSubject, roleSubject, roleController, fault.Target})
 		}
 	}
 	return d.detailed(fault)
@@ -103,7 +109,7 @@ func (d *drawer) detailed(fault Fault) Fault {
 		if fault.Kind != Isolate && fault.Kind != Swizzle && fault.Listener != ControllerListener {
 			fault.Peers = sim.Pick(d.random, []Target{"", "", allNodes, allClients, Target(sim.Pick(d.random, d.stage.nodes()))})
 		}
-		if fault.Peers == fault.Target || slices.Contains(d.stage.Clients, string(fault.Target)) || fault.Target == allClients {
+		if fault.Peers == fault.Target || d.isClient(fault.Target) {
 			fault.Peers, fault.Listener = "", ""
 		}
 	case info.device == storage:
@@ -137,14 +143,19 @@ func (d *drawer) target(kind Kind) Target {
 		return sim.Pick(d.random, []Target{allNodes, everyone})
 	case d.harsh && kind.destroysData() && roll < 40:
 		return sim.Pick(d.random, []Target{allNodes, d.role(roleISR), d.role(roleFollowers)})
-	case (info.device == network || info.device == machine) && kind != Bridge && roll < 20:
+	case info.device == application || info.device != hardware && info.device != storage && kind != Bridge && roll < 30:
 		return Target(sim.Pick(d.random, append([]string{allClients}, d.stage.Clients...)))
 	}
-	return sim.Pick(d.random, []Target{
+	coordinators := d.stage.coordinators()
+	return sim.Pick(d.random, slices.Concat(coordinators, coordinators, []Target{
 		Target(sim.Pick(d.random, d.stage.nodes())), Target(sim.Pick(d.random, d.stage.nodes())),
 		d.role(roleLeader), d.role(roleLeader), d.role(roleFollower), d.role(roleFollowers),
 		roleController, roleController, Target(sim.Pick(d.random, d.stage.Racks)),
-	})
+	}))
+}
+
+func (d *drawer) isClient(target Target) bool {
+	return target == allClients || slices.Contains(d.stage.Clients, string(target))
 }
 
 func (d *drawer) role(role string) Target {

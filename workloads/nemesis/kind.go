@@ -26,7 +26,12 @@ const (
 	BitRot       Kind = "bit-rot"
 	Pause        Kind = "pause"
 	ClockSkew    Kind = "clock-skew"
+	Zombie       Kind = "zombie"
 	ElectLeaders Kind = "elect-leaders"
+	Reassign     Kind = "reassign"
+	AddPartition Kind = "add-partition"
+	AlterConfig  Kind = "alter-config"
+	DeleteGroup  Kind = "delete-group"
 )
 
 // KindInfo describes a kind of fault.
@@ -42,9 +47,11 @@ type KindInfo struct {
 type device uint8
 
 const (
-	network device = iota
-	process
+	network  device = iota
+	process         // of a node or a client
+	hardware        // of a node
 	storage
+	application
 	machine
 	cluster
 )
@@ -59,9 +66,9 @@ var kinds = []KindInfo{
 	{Kind: Reset, device: network, About: "Breaks the target's connections; both ends see it."},
 	{Kind: ResetOneEnd, device: network, About: "Breaks the target's connections; its peers notice only when they next send."},
 	{Kind: HalfOpen, device: network, About: "Silences the target's connections for good; new ones work."},
-	{Kind: Stop, device: process, About: "Shuts the node down in order, then starts it again."},
-	{Kind: Crash, device: process, About: "Kills the node's process; the page cache survives."},
-	{Kind: PowerLoss, device: process, About: "Cuts the node's power; unsynced pages are kept, dropped or torn."},
+	{Kind: Stop, device: process, About: "Shuts the node or client down in order, then starts it again."},
+	{Kind: Crash, device: process, About: "Kills the node or client; the page cache survives."},
+	{Kind: PowerLoss, device: hardware, About: "Cuts the node's power; unsynced pages are kept, dropped or torn."},
 	{Kind: DiskReplace, device: storage, About: "Kills the node and brings it back with an empty disk."},
 	{Kind: DiskStall, device: storage, About: "Makes the disk hang; heartbeats go on."},
 	{Kind: DiskError, device: storage, About: "Makes the disk return I/O errors, on which Kafka halts."},
@@ -69,7 +76,12 @@ var kinds = []KindInfo{
 	{Kind: BitRot, device: storage, HarshOnly: true, About: "Flips one stored bit."},
 	{Kind: Pause, device: machine, About: "Freezes the machine's processes, as a long garbage collection does."},
 	{Kind: ClockSkew, device: machine, About: "Makes the wall clock jump and drift."},
+	{Kind: Zombie, device: application, About: "Freezes a client, starts its replacement, and then lets both run for a while."},
 	{Kind: ElectLeaders, device: cluster, About: "Asks for a preferred leader election, as an operator would."},
+	{Kind: Reassign, device: cluster, About: "Moves a partition to other brokers, or reorders its replicas."},
+	{Kind: AddPartition, device: cluster, About: "Adds a partition, if the workload allows that."},
+	{Kind: AlterConfig, device: cluster, About: "Changes a topic's index.interval.bytes, which must make no difference."},
+	{Kind: DeleteGroup, device: cluster, About: "Creates, lists, describes and deletes a group beside the workload's."},
 }
 
 // Kinds lists every kind of fault.
@@ -93,5 +105,6 @@ func (k Kind) stopsUncleanly() bool {
 
 // isInstant reports whether the kind has nothing to undo, so that its length means nothing.
 func (k Kind) isInstant() bool {
-	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || k == ElectLeaders
+	info, _ := k.info()
+	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || info.device == cluster
 }

@@ -14,14 +14,31 @@ import (
 
 // Setting is what a nemesis acts on.
 type Setting struct {
-	Stage   Stage
-	Network *netsim.Network
-	Cluster *node.Cluster
-	Clients []*sim.Machine
+	Stage    Stage
+	Network  *netsim.Network
+	Cluster  *node.Cluster
+	Clients  []Client
+	Operator Operator
 	// Severity decides whether faults beyond Kafka's promise are skipped.
 	Severity Severity
-	// ElectLeaders asks the cluster for a preferred election.
-	ElectLeaders func()
+}
+
+// Client is an application that faults can strike. Each fault returns what ends it.
+type Client interface {
+	Machine() *sim.Machine
+	Crash() (restart func())
+	Stop() (restart func())
+	// Duplicate freezes the running instance and starts another in its place.
+	Duplicate() (wake func())
+}
+
+// Operator sends admin requests, in the background. Amid faults they may fail.
+type Operator interface {
+	ElectLeaders()
+	Reassign(partition event.Partition, replicas []int32)
+	AddPartition(topic string, count int32)
+	AlterConfig(topic, name, value string)
+	DeleteGroup(reading event.Partition)
 }
 
 // Nemesis plays a schedule. It also restarts nodes that exit by themselves.
@@ -46,7 +63,9 @@ func New(world *sim.World, setting Setting) *Nemesis {
 		n.view.servers = append(n.view.servers, newServer(member))
 		n.machines = append(n.machines, member.Machine())
 	}
-	n.machines = append(n.machines, setting.Clients...)
+	for _, client := range setting.Clients {
+		n.machines = append(n.machines, client.Machine())
+	}
 	return n
 }
 
@@ -56,9 +75,9 @@ func (n *Nemesis) Play(schedule Schedule, duration time.Duration) {
 	n.world.After(duration, n.heal)
 	for _, fault := range schedule {
 		n.world.After(time.Duration(fault.At), func() {
-			if fault.On == "" {
+			if fault.On == "" || n.healed {
 				n.strike(fault, moment{})
-			} else if !n.healed {
+			} else {
 				n.armed = append(n.armed, fault)
 			}
 		})
@@ -78,6 +97,12 @@ func (n *Nemesis) Strikes() []Strike { return n.strikes }
 
 // trigger strikes in an event of its own, since a node is still in the middle of the moment.
 func (n *Nemesis) trigger(at moment) {
+	if !slices.ContainsFunc(n.armed, func(fault Fault) bool { return fault.On == at.trigger }) {
+		return
+	}
+	if p := n.view.byName[at.partition]; p != nil && !p.inUse {
+		return
+	}
 	n.armed = slices.DeleteFunc(n.armed, func(fault Fault) bool {
 		if fault.On == at.trigger {
 			n.world.After(time.Duration(fault.Delay), func() { n.strike(fault, at) })
@@ -88,6 +113,7 @@ func (n *Nemesis) trigger(at moment) {
 
 func (n *Nemesis) strike(fault Fault, at moment) {
 	if n.healed {
+		n.skip(fault, "it came due after the healing")
 		return
 	}
 	a := n.prepare(fault, at)
@@ -103,16 +129,17 @@ func (n *Nemesis) strike(fault Fault, at moment) {
 	default:
 		strike.Beyond = a.beyondPromise()
 	}
+	if strike.Skipped == "" {
+		n.world.Trace(sim.Place("fault"), []byte(string(fault.Kind)+" "+strings.Join(strike.Machines, " ")))
+		a.perform()
+		n.actions, strike.Files = append(n.actions, a), a.files
+		n.world.After(a.span(), a.end)
+	}
 	n.strikes = append(n.strikes, strike)
-	if strike.Skipped != "" {
-		return
-	}
-	n.world.Trace(sim.Place("fault"), []byte(string(fault.Kind)+" "+strings.Join(strike.Machines, " ")))
-	a.perform()
-	n.actions = append(n.actions, a)
-	if fault.For != 0 {
-		n.world.After(time.Duration(fault.For), a.end)
-	}
+}
+
+func (n *Nemesis) skip(fault Fault, reason string) {
+	n.strikes = append(n.strikes, Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now(), Skipped: reason})
 }
 
 func (n *Nemesis) prepare(fault Fault, at moment) *action {
@@ -129,6 +156,9 @@ func (n *Nemesis) prepare(fault Fault, at moment) *action {
 }
 
 func (n *Nemesis) heal() {
+	for _, fault := range n.armed {
+		n.skip(fault, "its trigger never came")
+	}
 	n.healed, n.armed = true, nil
 	for _, a := range n.actions {
 		a.end()

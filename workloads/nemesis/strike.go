@@ -15,6 +15,7 @@ type Strike struct {
 	Time     time.Duration // since the run began
 	Until    time.Duration // when it ends
 	Machines []string      // the target, as it then stood
+	Files    []string      // that bit rot hit, one for each of Machines; empty where the disk was
 	Skipped  string        // why it did not happen; empty if it did
 	Beyond   string        // how it went beyond what Kafka promises to survive, if it did
 }
@@ -26,6 +27,7 @@ type action struct {
 	targets []*sim.Machine
 	peers   []*sim.Machine // the other side of a network fault
 	random  *sim.Rand
+	files   []string
 	undo    []func() // what ends it
 }
 
@@ -33,16 +35,21 @@ func (a *action) perform() {
 	switch info, _ := a.fault.Kind.info(); info.device {
 	case network:
 		a.breakNetwork()
-	case process, storage:
+	case process, hardware, storage, application:
 		for _, s := range a.serversOf(a.targets) {
 			a.breakServer(s)
+		}
+		for _, client := range a.setting.Clients {
+			if slices.Contains(a.targets, client.Machine()) {
+				a.breakClient(client)
+			}
 		}
 	case machine:
 		for _, m := range a.targets {
 			a.breakMachine(m)
 		}
 	case cluster:
-		a.setting.ElectLeaders()
+		a.operate()
 	}
 }
 
@@ -156,10 +163,22 @@ func (a *action) breakServer(s *server) {
 	case DiskFull:
 		a.until(drive.Fill())
 	case BitRot:
-		drive.Rot(a.random)
+		path, _ := drive.Rot(a.random)
+		a.files = append(a.files, path)
 	}
 	if a.fault.Kind.destroysData() {
 		a.view.noteDestroyed(s)
+	}
+}
+
+func (a *action) breakClient(client Client) {
+	switch a.fault.Kind {
+	case Stop:
+		a.until(client.Stop())
+	case Crash:
+		a.until(client.Crash())
+	case Zombie:
+		a.until(client.Duplicate())
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 //
 //   - a machine or a rack: "node-2", "producer-1", "rack-3";
 //   - a group: "all", "nodes", "brokers", "controllers", "clients";
+//   - a "group-coordinator" or "transaction-coordinator" that is in use;
 //   - the active "controller", or the "subject" of the fault's trigger;
 //   - a role in a partition: "leader of orders-0", "follower of orders-0" (one
 //     of them), "followers of orders-0", "isr of orders-0". Without "of", the
@@ -27,22 +28,28 @@ type Stage struct {
 	Controllers []string // machines; in combined mode also among Brokers
 	Clients     []string // machines
 	Racks       []string
-	Partitions  []event.Partition
+	Partitions  []event.Partition // at the start
+	// Growable is the topic that may be given more partitions, if any.
+	Growable string
+	// Groups and Transactions say whether the workload uses those coordinators.
+	Groups, Transactions bool
 }
 
 // The words of a Target that are no machine's or rack's name.
 const (
-	everyone       = "all"
-	allNodes       = "nodes"
-	allBrokers     = "brokers"
-	allControllers = "controllers"
-	allClients     = "clients"
-	roleController = "controller"
-	roleSubject    = "subject"
-	roleLeader     = "leader"
-	roleFollower   = "follower"
-	roleFollowers  = "followers"
-	roleISR        = "isr"
+	everyone         = "all"
+	allNodes         = "nodes"
+	allBrokers       = "brokers"
+	allControllers   = "controllers"
+	allClients       = "clients"
+	roleController   = "controller"
+	roleGroups       = "group-coordinator"
+	roleTransactions = "transaction-coordinator"
+	roleSubject      = "subject"
+	roleLeader       = "leader"
+	roleFollower     = "follower"
+	roleFollowers    = "followers"
+	roleISR          = "isr"
 )
 
 // selector is one item of a Target.
@@ -74,6 +81,28 @@ func (t Target) selectors() ([]selector, error) {
 		}
 	}
 	return selectors, nil
+}
+
+// offers reports whether a fault of the kind has anything to act on.
+func (s Stage) offers(kind Kind) bool {
+	return (kind != AddPartition || s.Growable != "") && (kind != DeleteGroup || s.Groups)
+}
+
+// coordinators lists the roles of the coordinators that are in use.
+func (s Stage) coordinators() []Target {
+	var roles []Target
+	if s.Groups {
+		roles = append(roles, roleGroups)
+	}
+	if s.Transactions {
+		roles = append(roles, roleTransactions)
+	}
+	return roles
+}
+
+// awaits reports whether the trigger can come.
+func (s Stage) awaits(trigger Trigger) bool {
+	return (trigger != OnRebalance || s.Groups) && (trigger != OnPrepare || s.Transactions)
 }
 
 func (s Stage) nodes() []string {

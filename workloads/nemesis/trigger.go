@@ -22,6 +22,8 @@ const (
 	OnTruncate         Trigger = "truncate"
 	OnAppend           Trigger = "append"
 	OnCommit           Trigger = "commit"
+	OnRebalance        Trigger = "rebalance"
+	OnPrepare          Trigger = "prepare"
 )
 
 // TriggerInfo describes a trigger.
@@ -43,6 +45,8 @@ var triggers = []TriggerInfo{
 	{OnTruncate, "A replica truncates its log; it is the subject.", true},
 	{OnAppend, "A leader appends a batch; it is the subject.", true},
 	{OnCommit, "A leader raises its high watermark; it is the subject.", true},
+	{OnRebalance, "A group reaches a new generation; the subject is its coordinator.", true},
+	{OnPrepare, "A transaction is decided, but has no markers yet; the subject is its coordinator.", true},
 }
 
 // Triggers lists every trigger.
@@ -77,6 +81,12 @@ func momentsOf(entry event.Entry, before event.PartitionChanged, found func(mome
 		}
 	case event.Truncated:
 		found(moment{OnTruncate, entry.Node, e.Partition})
+	case event.GroupRebalanced:
+		found(moment{OnRebalance, entry.Node, e.Partition})
+	case event.TransactionChanged:
+		if e.State == event.TransactionPrepareCommit || e.State == event.TransactionPrepareAbort {
+			found(moment{OnPrepare, entry.Node, e.Partition})
+		}
 	case event.ControllerElected:
 		found(moment{trigger: OnControllerChange, subject: entry.Node})
 	case event.BrokerFenced:

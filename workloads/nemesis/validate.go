@@ -24,13 +24,19 @@ func (f Fault) Validate(stage Stage) error {
 	if err := errors.Join(f.validateTimes(), f.validateFields(info.device)); err != nil {
 		return err
 	}
+	if !stage.offers(f.Kind) {
+		return fmt.Errorf("this workload leaves no room for %s", f.Kind)
+	}
+	if f.On != "" && !stage.awaits(f.On) {
+		return fmt.Errorf("this workload never comes to a %s", f.On)
+	}
 	if info.device != cluster {
-		if err := f.validateTarget(f.Target, stage, info.device == process || info.device == storage); err != nil {
+		if err := f.validateTarget(f.Target, stage, info.device); err != nil {
 			return fmt.Errorf("target: %w", err)
 		}
 	}
 	if f.Peers != "" {
-		if err := f.validateTarget(f.Peers, stage, false); err != nil {
+		if err := f.validateTarget(f.Peers, stage, network); err != nil {
 			return fmt.Errorf("peers: %w", err)
 		}
 	}
@@ -80,7 +86,7 @@ func (f Fault) validateFields(device device) error {
 	return nil
 }
 
-func (f Fault) validateTarget(target Target, stage Stage, nodesOnly bool) error {
+func (f Fault) validateTarget(target Target, stage Stage, device device) error {
 	selectors, err := target.selectors()
 	if err != nil {
 		return err
@@ -88,7 +94,14 @@ func (f Fault) validateTarget(target Target, stage Stage, nodesOnly bool) error 
 	trigger, _ := f.On.info()
 	for _, s := range selectors {
 		_, isGroup := stage.group(s.word)
+		isClient := s.word == allClients || slices.Contains(stage.Clients, s.word)
 		switch {
+		case device == application && !isClient:
+			return fmt.Errorf("%s strikes clients, not %s", f.Kind, s.word)
+		case s.word == roleGroups || s.word == roleTransactions:
+			if !slices.Contains(stage.coordinators(), Target(s.word)) {
+				return fmt.Errorf("this workload has no %s", s.word)
+			}
 		case s.partition != event.Partition{}:
 			if !slices.Contains(stage.Partitions, s.partition) {
 				return fmt.Errorf("there is no partition %q", s.partition)
@@ -97,7 +110,7 @@ func (f Fault) validateTarget(target Target, stage Stage, nodesOnly bool) error 
 			return fmt.Errorf(`%s needs a partition, as in "%[1]s of orders-0", or a trigger that has one`, s.word)
 		case s.word == roleSubject && f.On == "":
 			return errors.New("subject needs a trigger")
-		case nodesOnly && (s.word == allClients || slices.Contains(stage.Clients, s.word)):
+		case isClient && (device == hardware || device == storage):
 			return fmt.Errorf("%s strikes brokers and controllers, not %s", f.Kind, s.word)
 		case !isGroup && !s.isPartitionRole() && s.word != roleSubject && s.word != roleController && !slices.Contains(stage.Racks, s.word):
 			return fmt.Errorf("there is no machine, rack or role %q; the nodes are %s", s.word, strings.Join(stage.nodes(), ", "))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/sim"
 )
 
 // view is the cluster as its events show it.
@@ -16,6 +17,8 @@ type view struct {
 
 type partitionView struct {
 	event.PartitionChanged
+	replicationFactor int  // at creation; a reassignment has more replicas for a while
+	inUse             bool // it is the workload's, or holds a group or a transaction
 	// Replicas that stopped uncleanly, and those of them that may have lost
 	// data, until each is back in the ISR.
 	unclean, destroyed []int32
@@ -45,6 +48,10 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 		for _, p := range v.partitions {
 			v.forgive(p)
 		}
+	case event.GroupRebalanced:
+		v.byName[e.Partition].inUse = true
+	case event.TransactionChanged:
+		v.byName[e.Partition].inUse = true
 	case event.TopicDeleted:
 		v.partitions = slices.DeleteFunc(v.partitions, func(p *partitionView) bool {
 			if p.Partition.Topic == e.Topic {
@@ -55,13 +62,26 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 	case event.PartitionChanged:
 		p := v.byName[e.Partition]
 		if p == nil {
-			p = &partitionView{}
+			p = &partitionView{replicationFactor: len(e.Replicas), inUse: !e.Partition.IsInternal()}
 			v.partitions, v.byName[e.Partition] = append(v.partitions, p), p
 		}
 		before, p.PartitionChanged = p.PartitionChanged, e
 		v.forgive(p)
 	}
 	return before
+}
+
+func (v *view) inUse() []*partitionView {
+	return slices.DeleteFunc(slices.Clone(v.partitions), func(p *partitionView) bool { return !p.inUse })
+}
+
+// coordinator picks the leader of a partition of the internal topic that is in use, if there is one.
+func (v *view) coordinator(topic string, random *sim.Rand) []int32 {
+	busy := slices.DeleteFunc(v.inUse(), func(p *partitionView) bool { return p.Partition.Topic != topic })
+	if len(busy) == 0 {
+		return nil
+	}
+	return []int32{sim.Pick(random, busy).Leader}
 }
 
 func (v *view) noteUnclean(id int32) {

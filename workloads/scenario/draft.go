@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ type draft struct {
 	path        string // empty for a built-in scenario
 	name        string
 	description string
+	base        *draft         // the built-in scenario that it extends, if any
 	entries     []config.Entry // of every scope
 	topics      []topicDraft
 	faults      *nemesis.Profile // nil if omitted
@@ -47,7 +49,28 @@ func parseDraft(path, content string) (*draft, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
+	d.inherit()
 	return d, nil
+}
+
+func (d *draft) extend(name string) (err error) {
+	if !slices.Contains(Builtins(), name) {
+		return fmt.Errorf("%.80q is not a built-in scenario%s", name, suggest(name, Builtins()))
+	}
+	d.base, err = readDraft(name)
+	return err
+}
+
+// inherit lays the draft over the one that it extends. Its own topics and faults replace the base's.
+func (d *draft) inherit() {
+	if d.base == nil {
+		return
+	}
+	d.entries, d.schedule = slices.Concat(d.base.entries, d.entries), slices.Concat(d.base.schedule, d.schedule)
+	d.faults, d.allow = cmp.Or(d.faults, d.base.faults), appendNew(d.allow, d.base.allow...)
+	if len(d.topics) == 0 {
+		d.topics = d.base.topics
+	}
 }
 
 func (d *draft) read(root tree.Node) error {
@@ -69,6 +92,7 @@ func (d *draft) read(root tree.Node) error {
 		{"version", func(tree.Node) error { return nil }},
 		{"name", scalar(d.setName)},
 		{"description", scalar(setText(&d.description))},
+		{"extends", scalar(d.extend)},
 		{"topics", d.readTopics},
 		{"faults", scalar(func(text string) error {
 			d.faults = new(nemesis.Profile)

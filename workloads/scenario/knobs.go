@@ -22,7 +22,7 @@ const (
 
 func (s *Scenario) knobs() []knob {
 	c, w := &s.Cluster, &s.Workload
-	return []knob{
+	return append([]knob{
 		{scopeCluster, "brokers", setNumber(&c.Brokers, 1, brokersMax)},
 		{scopeCluster, "controllers", setNumber(&c.Controllers, 1, controllersMax)},
 		{scopeCluster, "dedicated", setBool(&c.Dedicated)},
@@ -32,8 +32,8 @@ func (s *Scenario) knobs() []knob {
 		{scopeWorkload, "rate", setNumber(&w.Rate, 1, rateMax)},
 		{scopeWorkload, "record_size", setNumber(&w.RecordSize, recordSizeMin, recordSizeMax)},
 		{scopeWorkload, "keys", setNumber(&w.Keys, 0, keysMax)},
-		{scopeWorkload, "duration", setWorkloadDuration(&w.Duration)},
-	}
+		{scopeWorkload, "duration", setSpan(&w.Duration, durationShortest, durationLongest)},
+	}, w.Application.knobs()...)
 }
 
 func (t *Topic) knobs() []knob {

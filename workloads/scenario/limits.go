@@ -19,6 +19,7 @@ const (
 	rateMax          = 1_000_000
 	recordSizeMin    = 16
 	recordSizeMax    = 16 << 20
+	abortsMax        = 90 // percent
 	keysMax          = 10_000_000
 	durationShortest = time.Second
 	durationLongest  = 24 * time.Hour

@@ -42,6 +42,9 @@ func (o Overrides) entries() ([]config.Entry, error) {
 		}
 		entries = append(entries, read...)
 	}
+	if o.ConsumerFile != "" { // what a user's own file leaves out is Kafka's default, not ours to draw
+		entries = append(entries, config.Entry{Scope: scopeWorkload, Name: nameVaryProtocol, Value: "false"})
+	}
 	for _, assignment := range o.Sets {
 		entry, err := parseSet(assignment)
 		if err != nil {

@@ -20,7 +20,7 @@ func (d *draft) resolve(overrides Overrides) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Name: d.name, Description: d.description, Allow: d.allow}
+	s := &Scenario{Name: d.name, Description: d.description, Allow: d.allow, Workload: Workload{Application: usualApplication()}}
 	if s.Faults, err = d.profile(*reference.faults, overrides.Faults); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (d *draft) resolve(overrides Overrides) (*Scenario, error) {
 	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), overridden.rest); err != nil {
 		return nil, err
 	}
-	if err := s.checkSize(); err != nil {
+	if err := cmp.Or(s.checkSize(), s.checkProgram()); err != nil {
 		return nil, err
 	}
 	if err := d.resolveSchedule(s); err != nil {
@@ -101,7 +101,7 @@ func (s *Scenario) resolveTopics(topics []topicDraft, below, above []config.Entr
 			return fmt.Errorf("%s: topic %s has %d replicas, but cluster.brokers is %d: raise that, or lower topic.%s",
 				shape.sources[nameReplicas], topic.Name, topic.Replicas, s.Cluster.Brokers, nameReplicas)
 		}
-		resolved, err := config.Resolve(shape.rest...)
+		resolved, err := config.Resolve(withoutClassicTimeouts(slices.Clone(shape.rest))...)
 		if err != nil {
 			return err
 		}
@@ -109,7 +109,6 @@ func (s *Scenario) resolveTopics(topics []topicDraft, below, above []config.Entr
 		s.Topics = append(s.Topics, topic)
 		s.Broker, s.Producer, s.Consumer, s.values = resolved.Broker, resolved.Producer, resolved.Consumer, resolved.Values
 		s.Ignored = appendNew(s.Ignored, resolved.Ignored...)
-		s.Warnings = appendNew(s.Warnings, resolved.Warnings...)
 		s.noteSafety(topic, shape, resolved)
 	}
 	slices.Sort(s.Ignored)

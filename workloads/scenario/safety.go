@@ -17,13 +17,15 @@ type Setting struct {
 
 // noteSafety adds what is in force for one topic.
 func (s *Scenario) noteSafety(topic Topic, shape turned, resolved *config.Resolved) {
+	safety, warnings := resolved.SafetyFor(s.Workload.Program.features()...)
+	s.Warnings = appendNew(s.Warnings, warnings...)
 	replicas := config.Effective{
 		Scope: config.ScopeTopic, Name: nameReplicas, Value: strconv.Itoa(topic.Replicas),
 		Default: strconv.Itoa(int(config.DefaultBroker().DefaultReplicationFactor)), Source: shape.sources[nameReplicas],
 	}
 	replicas.Flattering = s.compareReplicas(topic, shape, int(resolved.Broker.DefaultReplicationFactor))
-	first := slices.IndexFunc(resolved.Safety, func(e config.Effective) bool { return e.Scope == config.ScopeTopic })
-	for _, effective := range slices.Insert(resolved.Safety, first, replicas) {
+	first := slices.IndexFunc(safety, func(e config.Effective) bool { return e.Scope == config.ScopeTopic })
+	for _, effective := range slices.Insert(safety, first, replicas) {
 		s.addSafety(effective, topic.Name)
 	}
 	if minimum := int(resolved.Topic.MinInsyncReplicas); minimum > topic.Replicas {

@@ -6,7 +6,6 @@ package scenario
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
@@ -65,16 +64,6 @@ type Topic struct {
 	Settings map[string]string `json:"settings,omitempty"`
 }
 
-// Workload is the traffic.
-type Workload struct {
-	Producers  int           // at least 1
-	Consumers  int           // may be 0
-	Rate       int           // records a second, of all producers together
-	RecordSize int           // bytes of a value, at least 16
-	Keys       int           // distinct keys; 0 means null keys
-	Duration   time.Duration // of the fault phase
-}
-
 // Stage names the machines, racks and partitions. The nodes are node-1 and up,
 // the brokers first, and the number is the node id. The clients are producer-1
 // and up, then consumer-1 and up.
@@ -84,6 +73,10 @@ func (s *Scenario) Stage() nemesis.Stage {
 		Controllers: numbered("node", 1, s.Cluster.Controllers),
 		Clients:     slices.Concat(numbered("producer", 1, s.Workload.Producers), numbered("consumer", 1, s.Workload.Consumers)),
 		Racks:       numbered("rack", 1, s.Cluster.Racks),
+	}
+	stage.Groups, stage.Transactions = s.Workload.Program.UsesGroups(), s.Workload.Program.UsesTransactions()
+	if s.Workload.Grow {
+		stage.Growable = s.Topics[0].Name
 	}
 	if s.Cluster.Dedicated {
 		stage.Controllers = numbered("node", s.Cluster.Brokers+1, s.Cluster.Controllers)

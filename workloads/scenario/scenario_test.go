@@ -34,7 +34,7 @@ topics:
 topic: {partitions: 9, min.insync.replicas: 2}
 broker: {log.retention.hours: 1}
 producer: {acks: 1}
-workload: {rate: 1_000, keys: 0, duration: 90s}
+workload: {rate: 1_000, keys: 7, duration: 90s, resend: yes}
 schedule:
   - {at: 10s, on: isr-shrink, delay: 1ms, kind: crash, target: leader, for: 5s, choice: 7}
   - {at: 0, kind: clock-skew, target: "node-8, consumer-2", skew: -2s, drift_ppm: -30}
@@ -69,6 +69,8 @@ func TestReference(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, scenario.Cluster{Brokers: 3, Controllers: 3, Racks: 3}, s.Cluster)
 	assert.Equal(t, []scenario.Topic{{Name: "orders", Partitions: 6, Replicas: 3}}, s.Topics)
+	assert.Equal(t, scenario.Queue, s.Workload.Program)
+	s.Workload.Application = scenario.Application{}
 	assert.Equal(t, scenario.Workload{Producers: 3, Consumers: 2, Rate: 100, RecordSize: 100, Keys: 1000, Duration: time.Minute}, s.Workload)
 	assert.EqualValues(t, 2, s.Broker.Topic.MinInsyncReplicas)
 	assert.Equal(t, nemesis.Default, s.Faults.Severity)
@@ -101,6 +103,7 @@ func TestEveryKey(t *testing.T) {
 	assert.Equal(t, nemesis.None, s.Faults.Severity, "a schedule on its own draws nothing")
 	assert.Equal(t, "crash leader on the first isr-shrink after 10s for 5s", s.Schedule[0].String())
 	assert.Equal(t, 1000, s.Workload.Rate)
+	assert.True(t, s.Workload.Resend)
 	assert.False(t, s.Producer.Idempotence)
 }
 

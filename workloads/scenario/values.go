@@ -48,14 +48,31 @@ func setDuration(field *nemesis.Duration) func(string) error {
 	return func(text string) error { return field.UnmarshalText([]byte(text)) }
 }
 
-func setWorkloadDuration(field *time.Duration) func(string) error {
+func setSpan[D ~int64](field *D, least, most time.Duration) func(string) error {
 	return func(text string) error {
 		parsed, err := time.ParseDuration(text)
-		if err != nil || parsed < durationShortest || parsed > durationLongest {
-			return fmt.Errorf("must be a time from 1s to 24h, such as 90s or 5m, but is %.24q", text)
+		if err != nil || parsed < least || parsed > most {
+			return fmt.Errorf("must be a time from %s to %s, such as 90s or 5m, but is %.24q", brief(least), brief(most), text)
 		}
-		*field = parsed
+		*field = D(parsed)
 		return nil
+	}
+}
+
+func brief(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+func setChoice[S ~string](field *S, choices ...S) func(string) error {
+	return func(text string) error {
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			if names[i] = string(choice); text == names[i] {
+				*field = choice
+				return nil
+			}
+		}
+		return fmt.Errorf("cannot be %.24q%s", text, suggest(text, names))
 	}
 }
 

@@ -36,6 +36,7 @@ type workloadDocument struct {
 	RecordSize int              `json:"record_size"`
 	Keys       int              `json:"keys"`
 	Duration   nemesis.Duration `json:"duration"`
+	Application
 }
 
 func (s *Scenario) document() document {
@@ -43,7 +44,7 @@ func (s *Scenario) document() document {
 	return document{
 		Version: version, Name: s.Name, Description: s.Description, Cluster: s.Cluster, Topics: s.Topics,
 		Broker: s.values[config.ScopeBroker], Producer: s.values[config.ScopeProducer], Consumer: s.values[config.ScopeConsumer],
-		Workload: workloadDocument{w.Producers, w.Consumers, w.Rate, w.RecordSize, w.Keys, nemesis.Duration(w.Duration)},
+		Workload: workloadDocument{w.Producers, w.Consumers, w.Rate, w.RecordSize, w.Keys, nemesis.Duration(w.Duration), w.Application},
 		Faults:   s.Faults, Schedule: s.Schedule, Allow: s.Allow,
 	}
 }

@@ -8,71 +8,80 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/config"
-	"github.com/kafsim/kafsim/sim"
 )
 
 const pollTimeout = time.Second
 
 // reader is a consumer whose polls and moves go into the history.
 type reader struct {
+	*instance
 	rig       *Rig
-	process   *sim.Process
 	consumer  *client.Consumer
-	name      history.Process
+	id        history.Process
 	reads     []history.Read
-	positions []int64 // by history.PartitionID; -1 before the first
+	positions []int64 // by history.PartitionID; -1 where there is none
 }
 
-func newReader(rig *Rig, host *client.Host, name string, settings config.Consumer) (*reader, error) {
-	settings.ClientID = name
-	consumer, err := client.NewConsumer(host, settings)
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{rig: rig, process: host.Process, consumer: consumer, name: rig.Recorder.Process(name)}
+func newReader(i *instance, settings config.Consumer) *reader {
+	settings.ClientID = i.name
+	consumer, err := client.NewConsumer(i.host, settings)
+	must(err)
+	r := &reader{instance: i, rig: i.application.rig, consumer: consumer, id: i.enrol()}
 	consumer.OnReset(r.noteReset)
-	return r, nil
+	return r
 }
 
-// assignAll has the consumer read every partition, from where auto.offset.reset says.
-func (r *reader) assignAll() error {
-	ids := make([]history.PartitionID, len(r.rig.Partitions))
-	for i, partition := range r.rig.Partitions {
-		ids[i] = r.rig.Recorder.Partition(partition)
+// assign has the consumer read the partitions. A new one begins where auto.offset.reset says.
+func (r *reader) assign(partitions []client.Partition) {
+	r.rig.Recorder.Assign(r.id, r.idsOf(partitions...)...)
+	must(r.consumer.Assign(partitions...))
+}
+
+func (r *reader) idsOf(partitions ...client.Partition) []history.PartitionID {
+	ids := make([]history.PartitionID, len(partitions))
+	for i, partition := range partitions {
+		ids[i] = r.idOf(partition)
 	}
-	r.positions = slices.Repeat([]int64{-1}, int(slices.Max(ids))+1)
-	r.rig.Recorder.Assign(r.name, ids...)
-	return r.consumer.Assign(r.rig.Partitions...)
+	return ids
+}
+
+func (r *reader) idOf(partition client.Partition) history.PartitionID {
+	id := r.rig.Recorder.Partition(partition)
+	for len(r.positions) <= int(id) {
+		r.positions = append(r.positions, -1)
+	}
+	return id
 }
 
 func (r *reader) noteReset(reset client.Reset) {
 	recorder := r.rig.Recorder
-	partition := recorder.Partition(reset.Partition)
+	partition := r.idOf(reset.Partition)
 	r.positions[partition] = reset.To
 	switch reset.Reason {
 	case client.ResetInitial, client.ResetRequested:
-		recorder.Seek(r.name, partition, reset.To)
+		recorder.Seek(r.id, partition, reset.To)
 	case client.ResetTruncated:
-		recorder.ResetTruncated(r.name, partition, reset.To)
+		recorder.ResetTruncated(r.id, partition, reset.To)
 	default:
-		recorder.ResetOutOfRange(r.name, partition, reset.To)
+		recorder.ResetOutOfRange(r.id, partition, reset.To)
 	}
 }
 
-func (r *reader) poll() {
+// poll returns the records of one poll, and deals with its error.
+func (r *reader) poll() []client.ConsumerRecord {
 	recorder := r.rig.Recorder
 	invoked := recorder.Now()
 	records, err := r.consumer.Poll(pollTimeout)
 	if err != nil {
 		r.recover(invoked, err)
-		return
+		return nil
 	}
 	r.reads = r.reads[:0]
 	var partition history.PartitionID
 	for i := range records {
 		record := &records[i]
 		if i == 0 || record.Partition != records[i-1].Partition {
-			partition = recorder.Partition(record.Partition)
+			partition = r.idOf(record.Partition)
 		}
 		r.positions[partition] = record.Offset + 1
 		r.reads = append(r.reads, history.Read{
@@ -80,7 +89,8 @@ func (r *reader) poll() {
 			Record: identityOf(record.Headers), Checksum: checksumOf(record.Key, record.Value, record.Headers),
 		})
 	}
-	recorder.Poll(r.name, invoked, r.reads)
+	recorder.Poll(r.id, invoked, r.reads)
+	return records
 }
 
 // recover does what a careful application does about a failed poll.
@@ -90,31 +100,29 @@ func (r *reader) recover(invoked history.Instant, err error) {
 	case !ok:
 		r.process.Sleep(retryPause)
 	case errors.Is(err, client.ErrCorrupt):
-		r.rig.Recorder.PollCorrupt(r.name, invoked, r.rig.Recorder.Partition(failure.Partition), failure.Offset)
+		r.rig.Recorder.PollCorrupt(r.id, invoked, r.rig.Recorder.Partition(failure.Partition), failure.Offset)
 		r.seek(failure.Partition, failure.Offset+1)
 	case errors.Is(err, client.ErrTruncated):
 		r.seek(failure.Partition, failure.Divergence)
 	default:
 		r.process.Sleep(retryPause)
-		sim.Assert(r.consumer.SeekToBeginning(failure.Partition) == nil, "a partition that was polled is assigned")
+		must(r.consumer.SeekToBeginning(failure.Partition))
 	}
 }
 
 func (r *reader) seek(partition client.Partition, offset int64) {
-	id := r.rig.Recorder.Partition(partition)
+	id := r.idOf(partition)
 	r.positions[id] = offset
-	r.rig.Recorder.Seek(r.name, id, offset)
-	sim.Assert(r.consumer.Seek(partition, offset) == nil, "a partition that was polled is assigned")
+	r.rig.Recorder.Seek(r.id, id, offset)
+	must(r.consumer.Seek(partition, offset))
 }
 
-// reached reports whether the consumer stands at or beyond the offsets, given by history.PartitionID.
-func (r *reader) reached(ends []int64) bool {
-	for partition, end := range ends {
-		if r.positions[partition] < end {
-			return false
-		}
-	}
-	return true
+// reached reports whether the consumer stands at or beyond the ends.
+func (r *reader) reached(ends ...logEnd) bool {
+	return !slices.ContainsFunc(ends, func(end logEnd) bool {
+		id := r.idOf(end.partition)
+		return r.positions[id] < end.offset
+	})
 }
 
 // endOffset asks for a partition's high watermark, and reports whether it got an answer.
@@ -125,6 +133,6 @@ func (r *reader) endOffset(partition client.Partition) (int64, bool) {
 	if err != nil {
 		return 0, false
 	}
-	recorder.EndOffset(r.name, invoked, recorder.Partition(partition), ends[0].Offset, ends[0].LeaderEpoch)
+	recorder.EndOffset(r.id, invoked, recorder.Partition(partition), ends[0].Offset, ends[0].LeaderEpoch)
 	return ends[0].Offset, true
 }

@@ -3,11 +3,12 @@
 package program
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/kafsim/kafsim/checker/history"
-	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/client"
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/sim"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -15,41 +16,63 @@ import (
 // retryPause is how long an application waits before it tries a failed call again.
 const retryPause = 100 * time.Millisecond
 
+// Program leads the clients through a run. Its methods block, in a task of the operator.
+type Program interface {
+	// Prepare starts the clients, and returns when they are ready for faults.
+	Prepare(deadline time.Duration) error
+	// Offer runs the traffic, and returns at the end.
+	Offer(end time.Duration)
+	// Settle follows the healing: it lets open work end, and has the cluster show progress.
+	Settle(deadline time.Duration)
+	// ReadAll is the final read.
+	ReadAll(deadline time.Duration)
+}
+
+// New returns the program that the rig's scenario names.
+func New(rig *Rig) (Program, error) {
+	switch program := rig.Scenario.Workload.Program; program {
+	case scenario.Queue:
+		return newQueue(rig), nil
+	case scenario.Group:
+		return newGroup(rig), nil
+	case scenario.Txn, scenario.ExactlyOnce, scenario.Bank:
+		return newTransactional(rig), nil
+	case scenario.Compaction, scenario.Retention:
+		return newLifecycle(rig), nil
+	default:
+		return nil, fmt.Errorf("there is no program %q", program)
+	}
+}
+
 // Rig is what a program runs on.
 type Rig struct {
-	Scenario  *scenario.Scenario
-	Network   *netsim.Network
-	Bootstrap []netsim.Address
-	Recorder  *history.Recorder
-	// Clients are the machines of the producers, then of the consumers.
-	Clients []*sim.Machine
-	// Operator is out of the faults' reach. A program's blocking methods run in one of its tasks.
-	Operator   *client.Host
-	Partitions []client.Partition
+	Scenario *scenario.Scenario
+	// Consumer is the scenario's, with what this seed drew.
+	Consumer config.Consumer
+	Recorder *history.Recorder
+	// Producers and Consumers are the client machines' applications. A program gives each its code.
+	Producers, Consumers []*Application
+	// Operator is out of the faults' reach.
+	Operator *client.Host
+	// Partitions lists those of the scenario's topics that exist now, oldest first. Do not modify it.
+	Partitions func() []client.Partition
+
+	progress sim.Signal
 }
 
-func (r *Rig) start(machine *sim.Machine, name string) *client.Host {
-	return &client.Host{Process: machine.Start(name), Network: r.Network, Bootstrap: r.Bootstrap}
-}
-
-// crew lets the operator wait for tasks of other processes.
-type crew struct {
-	working  int
-	finished sim.Signal
-}
-
-func (c *crew) add(process *sim.Process, work func()) {
-	c.working++
-	process.Go(func() {
-		work()
-		c.working--
-		c.finished.Notify()
-	})
-}
-
-// wait reports whether all work was done by the deadline.
-func (c *crew) wait(operator *sim.Process, deadline time.Duration) bool {
-	for c.working > 0 && operator.Wait(&c.finished, deadline) {
+// await blocks a task until the condition holds or the deadline passes, and
+// reports whether it holds. Whoever changes what it looks at must call announce.
+func (r *Rig) await(process *sim.Process, deadline time.Duration, condition func() bool) bool {
+	for !condition() && process.Wait(&r.progress, deadline) {
 	}
-	return c.working == 0
+	return condition()
+}
+
+func (r *Rig) announce() { r.progress.Notify() }
+
+// must is for the calls that fail only if the program misuses a client.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
 }

@@ -9,36 +9,40 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
-// writer is a producer whose sends go into the history. It never sends a record twice.
+// writer is a producer whose sends go into the history.
 type writer struct {
+	*instance
 	rig      *Rig
-	process  *sim.Process
 	producer *client.Producer
-	name     history.Process
+	id       history.Process
 	acks     history.Acks
 	random   *sim.Rand
 	payloads *payloads
+	warm     map[string]int // by topic, how many of its partitions have taken a write
 }
 
-func newWriter(rig *Rig, host *client.Host, name string, settings config.Producer) (*writer, error) {
-	settings.ClientID = name // so that the brokers' events can be matched with the history
-	producer, err := client.NewProducer(host, settings)
-	if err != nil {
-		return nil, err
-	}
-	workload, random := rig.Scenario.Workload, host.Process.Rand(name)
+func newWriter(i *instance, settings config.Producer) *writer {
+	settings.ClientID = i.name // so that the brokers' events can be matched with the history
+	producer, err := client.NewProducer(i.host, settings)
+	must(err)
+	rig, random := i.application.rig, i.process.Rand(i.name)
+	workload := rig.Scenario.Workload
 	return &writer{
-		rig: rig, process: host.Process, producer: producer, name: rig.Recorder.Process(name),
-		acks: history.Acks(settings.Acks), random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize),
-	}, nil
+		instance: i, rig: rig, producer: producer, id: i.enrol(), acks: history.Acks(settings.Acks),
+		random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize), warm: map[string]int{},
+	}
 }
 
 // send writes a new record. The partition may be nil, and so may done.
 func (w *writer) send(topic string, partition *int32, done func(error)) {
-	recorder := w.rig.Recorder
-	record := w.payloads.next(topic, recorder.NextRecord())
+	record := w.payloads.next(topic, w.rig.Recorder.NextRecord())
 	record.Partition = partition
-	id := recorder.Send(w.name, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks)
+	w.sendRecord(record, done)
+}
+
+// sendRecord writes a record that carries the recorder's next identity.
+func (w *writer) sendRecord(record client.Record, done func(error)) {
+	id := w.rig.Recorder.Send(w.id, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks)
 	complete := func(receipt client.Receipt, err error) {
 		w.record(id, receipt, err)
 		if done != nil {
@@ -65,16 +69,25 @@ func (w *writer) record(id history.RecordID, receipt client.Receipt, err error) 
 	}
 }
 
-// offer sends at random moments, gap apart on average, until the end. The load
-// is open: after a stall it sends what came due meanwhile.
-func (w *writer) offer(gap, end time.Duration) {
-	topics := w.rig.Scenario.Topics
-	for due := w.process.Now() + w.random.Between(0, gap); max(due, w.process.Now()) < end; due += w.random.Between(0, 2*gap) {
-		if wait := due - w.process.Now(); wait > 0 {
-			w.process.Sleep(wait)
+// warmUp writes to each partition that this producer has just learned of, and
+// waits for that. A partition takes any sequence number from a producer that it
+// does not know, so pipelining the very first batches can leave a hole (KAFKA-14359).
+func (w *writer) warmUp(topic string) error {
+	for w.rig.Scenario.Workload.WarmUp {
+		known, err := w.producer.PartitionsFor(topic)
+		if err != nil || len(known) <= w.warm[topic] {
+			return err
 		}
-		w.send(topics[w.random.Int(len(topics))].Name, nil, nil)
+		var cold []client.Partition
+		for _, info := range known[w.warm[topic]:] {
+			cold = append(cold, client.Partition{Topic: topic, Index: info.Index})
+		}
+		if _, err := w.touch(cold); err != nil {
+			return err
+		}
+		w.warm[topic] = len(known)
 	}
+	return nil
 }
 
 // touch sends one record to each partition, waits for all outcomes, and
@@ -87,9 +100,7 @@ func (w *writer) touch(partitions []client.Partition) (failed []client.Partition
 			}
 		})
 	}
-	if err := w.producer.Flush(); err != nil {
-		return partitions, err
-	}
+	must(w.producer.Flush())
 	return failed, cause
 }
 
@@ -100,5 +111,16 @@ func (w *writer) insist(partitions []client.Partition, deadline time.Duration) {
 			return
 		}
 		w.process.Sleep(10 * retryPause)
+	}
+}
+
+// pace calls act at random moments, gap apart on average, until the end or a
+// stop. The load is open: after a stall it does what came due meanwhile.
+func (w *writer) pace(gap, end time.Duration, act func()) {
+	for due := w.process.Now() + w.random.Between(0, gap); max(due, w.process.Now()) < end && !w.stopping; due += w.random.Between(0, 2*gap) {
+		if wait := due - w.process.Now(); wait > 0 {
+			w.process.Sleep(wait)
+		}
+		act()
 	}
 }

@@ -1,0 +1,3 @@
+package program
+
+func newGroup(*Rig) Program { return nil }

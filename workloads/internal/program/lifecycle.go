@@ -1,0 +1,3 @@
+package program
+
+func newLifecycle(*Rig) Program { return nil }

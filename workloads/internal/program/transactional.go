@@ -1,0 +1,3 @@
+package program
+
+func newTransactional(*Rig) Program { return nil }
