@@ -2,7 +2,9 @@
 // (KIP-227). The broker remembers what a fetcher asked for, so that each
 // request need only name what has changed.
 //
-// A round is: Want for every partition, Build, send, then Received or Failed.
+// A round is: Want for every partition, Build, send, then Received or Failed. While
+// the partitions stay the same, BuildNext and Amend can stand for Want and Build, at a
+// cost that grows only with what has changed.
 package fetchsession
 
 import (
@@ -27,6 +29,7 @@ type Session struct {
 	wanted    []entry // so far in the coming round
 	known     []entry // in the latest round, and so what the broker remembers
 	cursor    int     // where in known the next search starts
+	named     []int   // a place in known for each topic that a response has needed the name of
 }
 
 type entry struct {
@@ -67,6 +70,22 @@ func (s *Session) Build(request *kmsg.FetchRequest) {
 		}
 	}
 	s.known, s.wanted = s.wanted, s.known[:0]
+	s.named = s.named[:0]
+}
+
+// BuildNext makes request one for the partitions of the latest Build, as they were last
+// asked for. It reports false if the broker does not remember them.
+func (s *Session) BuildNext(request *kmsg.FetchRequest) bool {
+	start(request, s.id, s.epoch)
+	return s.epoch != epochInitial
+}
+
+// Amend follows BuildNext, and changes one partition. Its slot is what Wanted was just before its Want.
+func (s *Session) Amend(request *kmsg.FetchRequest, slot int, fetch kmsg.FetchRequestTopicPartition) {
+	if known := &s.known[slot]; !same(&known.fetch, &fetch) {
+		known.fetch = fetch
+		add(request, known)
+	}
 }
 
 // Received digests a response and reports whether its partitions can be used.
@@ -118,20 +137,29 @@ func (s *Session) find(wanted *entry) *entry {
 func (s *Session) nameTopics(response *kmsg.FetchResponse) bool {
 	for i := range response.Topics {
 		topic := &response.Topics[i]
-		if topic.Topic != "" {
-			continue
-		}
-		for j := range s.known {
-			if s.known[j].topicID == topic.TopicID {
-				topic.Topic = s.known[j].topic
-				break
-			}
+		if topic.Topic == "" {
+			topic.Topic = s.nameOf(topic.TopicID)
 		}
 		if topic.Topic == "" {
 			return false
 		}
 	}
 	return true
+}
+
+func (s *Session) nameOf(topicID [16]byte) string {
+	for _, i := range s.named {
+		if s.known[i].topicID == topicID {
+			return s.known[i].topic
+		}
+	}
+	for i := range s.known {
+		if s.known[i].topicID == topicID {
+			s.named = append(s.named, i)
+			return s.known[i].topic
+		}
+	}
+	return ""
 }
 
 func same(a, b *kmsg.FetchRequestTopicPartition) bool {

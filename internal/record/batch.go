@@ -39,6 +39,7 @@ const (
 	logAppendTimeBit = 0x08
 	transactionalBit = 0x10
 	controlBit       = 0x20
+	deleteHorizonBit = 0x40
 )
 
 // What the header holds where it has nothing to say.
@@ -137,7 +138,8 @@ func (b Batch) IsTransactional() bool { return b.Attributes()&transactionalBit !
 // IsControl reports whether the batch holds markers instead of a producer's records.
 func (b Batch) IsControl() bool { return b.Attributes()&controlBit != 0 }
 
-// BaseTimestamp is the time that the producer gave the first record, in Unix milliseconds.
+// BaseTimestamp is the time that the producer gave the first record, in Unix
+// milliseconds, unless the batch has a DeleteHorizon.
 func (b Batch) BaseTimestamp() int64 { return b.int64At(baseTimestampAt) }
 
 // MaxTimestamp is the latest time of any record, in Unix milliseconds.

@@ -26,7 +26,11 @@ func (b *Builder) Size() int { return max(len(b.bytes), HeaderSize) }
 
 // SizeWith is what Size would be after appending r.
 func (b *Builder) SizeWith(r Record) int {
-	size := b.bodySize(&r)
+	var timestampDelta int64
+	if b.count > 0 {
+		timestampDelta = r.Timestamp - b.baseTimestamp
+	}
+	size := bodySize(&r, timestampDelta, int64(b.count))
 	return b.Size() + varintSize(int64(size)) + size
 }
 
@@ -38,16 +42,21 @@ func (b *Builder) HasRoom(r Record, sizeMax int) bool {
 
 // Append copies r into the batch, at the next offset. It ignores r.Offset.
 func (b *Builder) Append(r Record) {
-	size := b.bodySize(&r)
 	if b.count == 0 {
-		b.Grow(HeaderSize + varintSize(int64(size)) + size)
+		b.Grow(b.SizeWith(r))
 		b.bytes = b.bytes[:HeaderSize]
 		b.baseTimestamp, b.maxTimestamp = r.Timestamp, r.Timestamp
 	}
-	out := binary.AppendVarint(b.bytes, int64(size))
+	b.bytes = appendRecord(b.bytes, &r, r.Timestamp-b.baseTimestamp, int64(b.count))
+	b.count++
+	b.maxTimestamp = max(b.maxTimestamp, r.Timestamp)
+}
+
+func appendRecord(out []byte, r *Record, timestampDelta, offsetDelta int64) []byte {
+	out = binary.AppendVarint(out, int64(bodySize(r, timestampDelta, offsetDelta)))
 	out = append(out, 0) // attributes, of which Kafka defines none
-	out = binary.AppendVarint(out, r.Timestamp-b.baseTimestamp)
-	out = binary.AppendVarint(out, int64(b.count))
+	out = binary.AppendVarint(out, timestampDelta)
+	out = binary.AppendVarint(out, offsetDelta)
 	out = appendNullable(out, r.Key)
 	out = appendNullable(out, r.Value)
 	out = binary.AppendVarint(out, int64(len(r.Headers)))
@@ -56,9 +65,7 @@ func (b *Builder) Append(r Record) {
 		out = append(out, header.Key...)
 		out = appendNullable(out, header.Value)
 	}
-	b.bytes = out
-	b.count++
-	b.maxTimestamp = max(b.maxTimestamp, r.Timestamp)
+	return out
 }
 
 // Build hands over the batch, uncompressed, at offset zero and without a producer,
@@ -88,13 +95,9 @@ func SizeUpperBound(r Record) int {
 	return HeaderSize + overheadMax + contentSize(&r)
 }
 
-// bodySize is the size of r as the next record, without its length prefix.
-func (b *Builder) bodySize(r *Record) int {
-	var timestampDelta int64
-	if b.count > 0 {
-		timestampDelta = r.Timestamp - b.baseTimestamp
-	}
-	return 1 + varintSize(timestampDelta) + varintSize(int64(b.count)) + contentSize(r)
+// bodySize is the size of a record without its length prefix.
+func bodySize(r *Record, timestampDelta, offsetDelta int64) int {
+	return 1 + varintSize(timestampDelta) + varintSize(offsetDelta) + contentSize(r)
 }
 
 func contentSize(r *Record) int {

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	fetchVersionRack         = 11
 	fetchVersionByID         = 13
 	fetchVersionReplicaState = 15
 
@@ -23,37 +24,33 @@ type pendingFetch struct {
 	call        *wire.Call // nil if there is none
 	parked      bool       // it waits in purgatory
 	incremental bool
-	reader      replica.Reader
 	bytesMin    int
 	bytesMax    int
 	bytesReady  int  // the sum over the partitions' outlooks
-	urgent      bool // some partition has an error or a divergence to report
+	urgent      bool // some partition has an error, a divergence or a better replica to report
 }
 
 // fetch answers at once if there is enough to send, and otherwise parks the
 // request until there is, or its time is up.
 func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
-	reader := replica.Reader{ReplicaID: request.ReplicaID, BrokerEpoch: metadata.NoBrokerEpoch}
-	if request.Version >= fetchVersionReplicaState {
-		reader = replica.Reader{ReplicaID: request.ReplicaState.ID, BrokerEpoch: request.ReplicaState.Epoch}
-	}
-	reader.ReadCommitted = request.IsolationLevel == isolationReadCommitted && !reader.IsFollower()
-	s, err := b.sessionFor(request, reader.IsFollower())
+	s, err := b.sessionFor(request, readerOf(request))
 	if err != nil {
 		call.Reply(&kmsg.FetchResponse{ErrorCode: err.Code})
 		return
 	}
 	bytesMax := min(request.MaxBytes, b.options.Config.FetchBytesMax)
 	s.pending = pendingFetch{
-		call: call, incremental: request.SessionEpoch > 0, reader: reader,
+		call: call, incremental: request.SessionEpoch > 0,
 		bytesMin: int(min(request.MinBytes, bytesMax)), bytesMax: int(bytesMax),
 	}
-	for _, p := range s.partitions {
+	for _, p := range s.active {
 		p.outlook = replica.Outlook{}
+	}
+	for _, p := range s.active {
 		if err := p.locate(); err != nil {
 			p.expect(replica.Outlook{Err: err})
 		} else {
-			p.expect(p.replica.Fetched(reader, p.position))
+			p.expect(p.replica.Fetched(s.reader, p.position))
 		}
 	}
 	if s.pending.satisfied() || request.MaxWaitMillis <= 0 || len(s.partitions) == 0 {
@@ -64,13 +61,26 @@ func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
 	s.waitUntil(b.process.Deadline(millis(request.MaxWaitMillis)))
 }
 
+func readerOf(request *kmsg.FetchRequest) replica.Reader {
+	reader := replica.Reader{ReplicaID: request.ReplicaID, BrokerEpoch: metadata.NoBrokerEpoch}
+	if request.Version >= fetchVersionReplicaState {
+		reader = replica.Reader{ReplicaID: request.ReplicaState.ID, BrokerEpoch: request.ReplicaState.Epoch}
+	}
+	if !reader.IsFollower() {
+		reader.ReadCommitted = request.IsolationLevel == isolationReadCommitted
+		reader.AnyReplica, reader.Rack = request.Version >= fetchVersionRack, request.Rack
+	}
+	return reader
+}
+
 func (f *pendingFetch) satisfied() bool { return f.urgent || f.bytesReady >= f.bytesMin }
 
 // PartitionChanged implements replica.Watcher.
 func (p *fetchPartition) PartitionChanged() {
-	if s := p.session; s.pending.parked {
-		p.expect(p.replica.Look(s.pending.reader, p.position))
-		if s.pending.satisfied() {
+	p.activate()
+	if s := p.session; s.pending.call != nil {
+		p.expect(p.replica.Look(s.reader, p.position))
+		if s.pending.parked && s.pending.satisfied() {
 			s.answer()
 		}
 	}
@@ -80,7 +90,7 @@ func (p *fetchPartition) expect(outlook replica.Outlook) {
 	pending := &p.session.pending
 	outlook.Bytes = min(outlook.Bytes, max(p.bytesMax, 1))
 	pending.bytesReady += outlook.Bytes - p.outlook.Bytes
-	pending.urgent = pending.urgent || outlook.Err != nil || outlook.Diverged
+	pending.urgent = pending.urgent || outlook.Err != nil || outlook.Diverged || outlook.Redirected
 	p.outlook = outlook
 }
 
@@ -94,10 +104,10 @@ func (s *fetchSession) answer() {
 	response := &s.response
 	response.SessionID, response.Topics, response.Brokers = s.id, response.Topics[:0], response.Brokers[:0]
 	room, starved := pending.bytesMax, 0
-	for i, p := range s.partitions {
+	for i, p := range s.active {
 		if !pending.incremental || p.hasNews() {
 			answer := s.addAnswer(p)
-			p.read(answer, pending.reader, room, room == pending.bytesMax)
+			p.read(answer, s.reader, room, room == pending.bytesMax)
 			room -= len(answer.RecordBatches)
 			if starved == 0 && p.outlook.Bytes > 0 && len(answer.RecordBatches) == 0 {
 				starved = i
@@ -105,8 +115,9 @@ func (s *fetchSession) answer() {
 		}
 	}
 	if starved > 0 { // the first that found no room goes first next time
-		s.partitions = slices.Concat(s.partitions[starved:], s.partitions[:starved])
+		s.active = slices.Concat(s.active[starved:], s.active[:starved])
 	}
+	s.active = slices.DeleteFunc(s.active, (*fetchPartition).rest)
 	pending.call.Reply(response)
 	if s.id == noSession {
 		s.close()
@@ -147,6 +158,9 @@ func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader r
 	}
 	if p.outlook.Diverged {
 		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.outlook.Diverging.Epoch, p.outlook.Diverging.Offset
+	}
+	if p.outlook.Redirected {
+		answer.PreferredReadReplica = p.outlook.Preferred
 	}
 	if reader.ReadCommitted {
 		p.listAborted(answer)

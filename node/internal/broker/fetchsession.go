@@ -18,8 +18,8 @@ const (
 	sessionEpochInitial = 0  // a full fetch that asks for a session
 	sessionEpochFinal   = -1 // a full fetch that wants none
 
-	// sessionIdleMin is how long a session must go unused before another may evict it.
-	sessionIdleMin = 2 * time.Minute
+	// sessionGrace is how long a session must go unused before another may evict it.
+	sessionGrace = 2 * time.Minute
 )
 
 // fetchSessions remembers what each fetcher wants, so that its requests and
@@ -35,10 +35,11 @@ type fetchSession struct {
 	broker     *Broker
 	id         int32
 	nextEpoch  int32
-	byID       bool // topics are named by id
-	follower   bool
+	byID       bool           // topics are named by id
+	reader     replica.Reader // of the latest request
 	usedAt     time.Duration
 	partitions []*fetchPartition
+	active     []*fetchPartition // those that a request must look at; the others are at rest
 	byKey      map[fetchKey]*fetchPartition
 
 	pending  pendingFetch
@@ -59,6 +60,7 @@ type fetchPartition struct {
 	key      fetchKey
 	position replica.Position
 	bytesMax int
+	active   bool               // listed in the session's active
 	replica  *replica.Partition // watched while set
 	outlook  replica.Outlook    // kept current while the session has a request
 
@@ -66,14 +68,14 @@ type fetchPartition struct {
 }
 
 // sessionFor finds or opens the request's session and applies the request's changes.
-func (b *Broker) sessionFor(request *kmsg.FetchRequest, follower bool) (*fetchSession, *kerr.Error) {
+func (b *Broker) sessionFor(request *kmsg.FetchRequest, reader replica.Reader) (*fetchSession, *kerr.Error) {
 	s, byID := b.sessions.byID[request.SessionID], request.Version >= fetchVersionByID
 	switch {
 	case request.SessionEpoch == sessionEpochInitial || request.SessionEpoch == sessionEpochFinal:
 		if s != nil {
 			b.sessions.evict(s)
 		}
-		s = &fetchSession{broker: b, byID: byID, follower: follower, byKey: map[fetchKey]*fetchPartition{}}
+		s = &fetchSession{broker: b, byID: byID, reader: reader, byKey: map[fetchKey]*fetchPartition{}}
 		s.timer = b.process.NewTimer(s.checkDeadline)
 		if request.SessionEpoch == sessionEpochInitial && len(request.Topics) > 0 {
 			b.sessions.admit(s)
@@ -88,8 +90,13 @@ func (b *Broker) sessionFor(request *kmsg.FetchRequest, follower bool) (*fetchSe
 		s.answer()
 	}
 	s.nextEpoch = s.nextEpoch%math.MaxInt32 + 1
-	s.usedAt = b.process.Now()
+	if reader != s.reader {
+		for _, p := range s.partitions {
+			p.activate()
+		}
+	}
 	s.update(request)
+	s.reader, s.usedAt = reader, b.process.Now()
 	if len(s.partitions) == 0 && s.id != noSession {
 		b.sessions.evict(s)
 	}
@@ -102,7 +109,7 @@ func (c *fetchSessions) admit(s *fetchSession) {
 	b := s.broker
 	if len(c.all) >= int(b.options.Config.FetchSessionSlots) {
 		victim := slices.IndexFunc(c.all, func(other *fetchSession) bool {
-			return b.process.Now()-other.usedAt > sessionIdleMin || s.follower && !other.follower
+			return b.process.Now()-other.usedAt > sessionGrace || s.reader.IsFollower() && !other.reader.IsFollower()
 		})
 		if victim < 0 {
 			return
@@ -137,7 +144,10 @@ func (s *fetchSession) update(request *kmsg.FetchRequest) {
 				p = &fetchPartition{session: s, key: key, sentWatermark: -1}
 				s.partitions, s.byKey[key] = append(s.partitions, p), p
 			}
-			p.position = replica.Position{Offset: wanted.FetchOffset, LastEpoch: wanted.LastFetchedEpoch, LeaderEpoch: wanted.CurrentLeaderEpoch}
+			p.activate()
+			p.position = replica.Position{
+				Offset: wanted.FetchOffset, LastEpoch: wanted.LastFetchedEpoch, LeaderEpoch: wanted.CurrentLeaderEpoch, StartOffset: wanted.LogStartOffset,
+			}
 			p.bytesMax = int(wanted.PartitionMaxBytes)
 		}
 	}
@@ -146,7 +156,8 @@ func (s *fetchSession) update(request *kmsg.FetchRequest) {
 			if p := s.byKey[fetchKey{topic.Topic, topic.TopicID, index}]; p != nil {
 				p.unwatch()
 				delete(s.byKey, p.key)
-				s.partitions = slices.DeleteFunc(s.partitions, func(other *fetchPartition) bool { return other == p })
+				forgotten := func(other *fetchPartition) bool { return other == p }
+				s.partitions, s.active = slices.DeleteFunc(s.partitions, forgotten), slices.DeleteFunc(s.active, forgotten)
 			}
 		}
 	}
@@ -190,7 +201,26 @@ func (p *fetchPartition) locate() (err *kerr.Error) {
 
 func (p *fetchPartition) unwatch() {
 	if p.replica != nil {
+		p.activate()
 		p.replica.Unwatch(p)
 		p.replica = nil
+	}
+}
+
+// rest reports whether requests may skip a partition that has just been answered, until it changes.
+func (p *fetchPartition) rest() bool {
+	p.active = p.outlook != replica.Outlook{} || !p.replica.AtRest(p.session.reader, p.position.Offset)
+	return !p.active
+}
+
+// activate ends a partition's rest.
+func (p *fetchPartition) activate() {
+	if p.active {
+		return
+	}
+	s := p.session
+	p.active, s.active = true, append(s.active, p)
+	if p.replica != nil {
+		p.replica.Rested(s.reader, p.position.Offset, s.usedAt)
 	}
 }

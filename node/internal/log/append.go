@@ -97,10 +97,14 @@ func (l *Log) appendAtEnd(batch record.Batch, leaderEpoch int32) (Append, error)
 }
 
 // AppendAsFollower appends a leader's batches as they are: all of them or, if one
-// is damaged or does not continue the log, none. It ignores a partial last batch.
+// is damaged or overlaps the log, none. It ignores a partial last batch. Compaction may
+// have left gaps between them.
 func (l *Log) AppendAsFollower(records []byte) error {
 	if l.closed {
 		return errClosed
+	}
+	if err := l.makeRoomForFirst(records); err != nil {
+		return err
 	}
 	endBefore := l.EndOffset()
 	if err := checkReplicated(records, endBefore); err != nil {
@@ -118,6 +122,22 @@ func (l *Log) AppendAsFollower(records []byte) error {
 	return nil
 }
 
+// makeRoomForFirst moves an empty log back to where its first batch begins:
+// DeleteRecords can leave the leader's start offset inside a batch.
+func (l *Log) makeRoomForFirst(records []byte) error {
+	if l.segments[0].size > 0 {
+		return nil
+	}
+	if first, _, _ := record.Cut(records); first != nil && straddles(first, l.startOffset) {
+		return l.replaceSegments(first.BaseOffset())
+	}
+	return nil
+}
+
+func straddles(batch record.Batch, offset int64) bool {
+	return batch.BaseOffset() >= 0 && batch.BaseOffset() < offset && offset <= batch.LastOffset() && batch.Verify() == nil
+}
+
 func checkReplicated(records []byte, endOffset int64) error {
 	for batch, err := range record.Batches(records) {
 		if err == nil {
@@ -126,7 +146,7 @@ func checkReplicated(records []byte, endOffset int64) error {
 		if err != nil {
 			return fmt.Errorf("%w: at offset %d: %w", kerr.CorruptMessage, endOffset, err)
 		}
-		if !continues(batch, endOffset) {
+		if !follows(batch, endOffset) {
 			return fmt.Errorf("%w: offsets %d to %d cannot follow a log that ends at %d",
 				kerr.InvalidRecord, batch.BaseOffset(), batch.LastOffset(), endOffset)
 		}
@@ -141,9 +161,15 @@ func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
 			return err
 		}
 	}
+	if header.BaseOffset() > l.EndOffset() {
+		if err := l.allowGaps(); err != nil {
+			return err
+		}
+	}
+	now := l.store.process.WallMillis()
 	// If a power loss undid a truncation but kept a later segment, the two could
 	// pass for one log. So no segment begins until the truncation is durable.
-	if l.active().isFullFor(header, &l.config, l.store.process.WallMillis()) && !l.truncating() {
+	if l.active().isFullFor(header, &l.config, now) && !l.truncating() {
 		if err := l.roll(); err != nil {
 			return err
 		}
@@ -151,6 +177,7 @@ func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
 	if err := l.active().append(header, body, l.config.IndexIntervalBytes); err != nil {
 		return err
 	}
+	l.active().modifiedAt = now
 	if err := l.noteProducer(header, body); err != nil {
 		return err
 	}

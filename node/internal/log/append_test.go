@@ -97,7 +97,7 @@ func TestFollowerTakesOnlySoundBatchesThatContinueItsLog(t *testing.T) {
 
 	require.NoError(t, follower.AppendAsFollower(slices.Concat(b[0], b[1][:70])))
 	assert.ErrorIs(t, follower.AppendAsFollower(b[0]), kerr.InvalidRecord, "it goes back")
-	assert.ErrorIs(t, follower.AppendAsFollower(b[2]), kerr.InvalidRecord, "it leaves a hole")
+	assert.ErrorIs(t, follower.AppendAsFollower(slices.Concat(b[2], b[1])), kerr.InvalidRecord, "it is out of order")
 	assert.ErrorIs(t, follower.AppendAsFollower(slices.Concat(b[1], damaged)), kerr.CorruptMessage)
 	require.NoError(t, follower.AppendAsFollower(slices.Concat(b[1], b[2])))
 

@@ -2,6 +2,7 @@ package log
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/kafsim/kafsim/node/event"
@@ -11,44 +12,64 @@ import (
 type offsetCheckpoint struct {
 	name   string
 	offset func(*Log) int64
+	sparse bool // it leaves out the logs whose offset is zero
 	stale  bool // an offset or the set of logs changed since the file was written
 }
 
-// checkpoint writes the file if it is stale.
-func (s *Store) checkpoint(file *offsetCheckpoint) error {
-	if !file.stale {
-		return nil
+// checkpointed is what the checkpoint files say of one log.
+type checkpointed struct{ recoveryPoint, highWatermark, startOffset, cleanedOffset int64 }
+
+// checkpoint writes those of the files that are stale.
+func (s *Store) checkpoint(files ...*offsetCheckpoint) error {
+	for _, file := range files {
+		if !file.stale {
+			continue
+		}
+		file.stale = false
+		if _, err := replaceIfChanged(s.fs, file.name, s.encodeCheckpoint(file)); err != nil {
+			return err
+		}
 	}
-	file.stale = false
-	content := appendCheckpointHeader(nil, len(s.logs))
-	for _, l := range s.logs {
-		content = fmt.Appendf(content, "%s %d %d\n", l.partition.Topic, l.partition.Index, file.offset(l))
-	}
-	_, err := replaceIfChanged(s.fs, file.name, content)
-	return err
+	return nil
 }
 
-// checkpointAll writes both files, whatever changed.
-func (s *Store) checkpointAll() error {
-	s.recoveryPoints.stale, s.highWatermarks.stale = true, true
-	if err := s.checkpoint(&s.recoveryPoints); err != nil {
-		return err
+func (s *Store) encodeCheckpoint(file *offsetCheckpoint) []byte {
+	lines, count := s.scratch[:0], 0
+	for _, l := range s.logs {
+		if offset := file.offset(l); offset != 0 || !file.sparse {
+			lines = append(strconv.AppendInt(append(lines, l.checkpointKey...), offset, 10), '\n')
+			count++
+		}
 	}
-	return s.checkpoint(&s.highWatermarks)
+	s.scratch = lines
+	return append(appendCheckpointHeader(nil, count), lines...)
+}
+
+// checkpointAll writes every file, whatever changed.
+func (s *Store) checkpointAll() error {
+	files := []*offsetCheckpoint{&s.recoveryPoints, &s.highWatermarks, &s.startOffsets, &s.cleanedOffsets}
+	for _, file := range files {
+		file.stale = true
+	}
+	return s.checkpoint(files...)
+}
+
+// checkpointKey is how a partition's line begins.
+func checkpointKey(partition event.Partition) string {
+	return partition.Topic + " " + strconv.Itoa(int(partition.Index)) + " "
 }
 
 // readCheckpoint skips damaged lines. That leaves their offsets at zero, which is always safe.
-func (s *Store) readCheckpoint(file *offsetCheckpoint) (map[event.Partition]int64, error) {
+func (s *Store) readCheckpoint(file *offsetCheckpoint) (byKey map[string]int64, err error) {
 	content, err := readOptional(s.fs, file.name)
-	offsets := map[event.Partition]int64{}
+	byKey = map[string]int64{}
 	for line := range strings.Lines(string(content)) {
-		var partition event.Partition
-		var offset int64
-		if _, damaged := fmt.Sscanf(line, "%s %d %d\n", &partition.Topic, &partition.Index, &offset); damaged == nil {
-			offsets[partition] = offset
+		keyEnd := strings.LastIndexByte(line, ' ') + 1
+		if offset, damaged := strconv.ParseUint(strings.TrimSuffix(line[keyEnd:], "\n"), 10, 63); damaged == nil {
+			byKey[line[:keyEnd]] = int64(offset)
 		}
 	}
-	return offsets, err
+	return byKey, err
 }
 
 // appendCheckpointHeader begins any of Kafka's checkpoint files: a version, then the number of lines to come.

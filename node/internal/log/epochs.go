@@ -91,3 +91,13 @@ func (e *epochs) truncate(offset int64) {
 		*e = (*e)[:len(*e)-1]
 	}
 }
+
+// dropBefore forgets what lies below offset.
+func (e *epochs) dropBefore(offset int64) {
+	for len(*e) > 1 && (*e)[1].offset <= offset {
+		*e = (*e)[1:]
+	}
+	if len(*e) > 0 {
+		(*e)[0].offset = max((*e)[0].offset, offset)
+	}
+}

@@ -3,7 +3,6 @@ package log
 import (
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -16,6 +15,8 @@ import (
 const (
 	highWatermarksName = "replication-offset-checkpoint"
 	recoveryPointsName = "recovery-point-offset-checkpoint"
+	startOffsetsName   = "log-start-offset-checkpoint"
+	cleanedOffsetsName = "cleaner-offset-checkpoint"
 	cleanShutdownName  = ".kafka_cleanshutdown"
 )
 
@@ -23,16 +24,23 @@ const (
 const (
 	epochsName   = "leader-epoch-checkpoint"
 	metadataName = "partition.metadata"
+	// gapsName is an empty file that Kafka does not have. The CRC leaves out a batch's
+	// base offset, so in a log without this file recovery takes a gap for damage.
+	gapsName = "offset-gaps"
 
 	logSuffix          = ".log"
 	offsetIndexSuffix  = ".index"
 	timeIndexSuffix    = ".timeindex"
 	abortedIndexSuffix = ".txnindex"
 	snapshotSuffix     = ".snapshot"
+	cleanedSuffix      = ".log.cleaned"
+	swapSuffix         = ".log.swap"
 )
 
 func offsetPath(directory string, offset int64, suffix string) string {
-	return fmt.Sprintf("%s/%020d%s", directory, offset, suffix)
+	const zeros = "00000000000000000000"
+	digits := strconv.FormatInt(offset, 10)
+	return directory + "/" + zeros[len(digits):] + digits + suffix
 }
 
 // listOffsets returns the offsets that name a directory's files of one kind, in order.
@@ -58,6 +66,16 @@ func removeAbove(files *disk.FS, directory string, limit int64, suffixes ...stri
 			if err := files.Remove(offsetPath(directory, offset, suffix)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// removeSegment removes a segment's files, the batches last, and the snapshot taken where it begins.
+func removeSegment(files *disk.FS, directory string, baseOffset int64) error {
+	for _, suffix := range [...]string{offsetIndexSuffix, timeIndexSuffix, abortedIndexSuffix, logSuffix, snapshotSuffix} {
+		if err := files.Remove(offsetPath(directory, baseOffset, suffix)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 const (
 	cleanShutdownFormat = `{"version":0,"brokerEpoch":%d}`
 
-	// initialTaskDelay is log.initial.task.delay.ms.
-	initialTaskDelay = 30 * time.Second
+	// startOffsetCheckpointInterval is log.flush.start.offset.checkpoint.interval.ms.
+	startOffsetCheckpointInterval = time.Minute
 )
 
 type phase int8
@@ -43,6 +44,8 @@ func OpenStore(process *sim.Process, files *disk.FS, options Options) (*Store, e
 		process: process, fs: files, options: options, previousBrokerEpoch: -1,
 		highWatermarks: offsetCheckpoint{name: highWatermarksName, offset: (*Log).HighWatermark},
 		recoveryPoints: offsetCheckpoint{name: recoveryPointsName, offset: func(l *Log) int64 { return l.recoveryPoint }},
+		startOffsets:   offsetCheckpoint{name: startOffsetsName, offset: (*Log).StartOffset, sparse: true},
+		cleanedOffsets: offsetCheckpoint{name: cleanedOffsetsName, offset: func(l *Log) int64 { return l.cleanedOffset }, sparse: true},
 	}
 	var brokerEpoch int64
 	if _, damaged := fmt.Sscanf(string(marker), cleanShutdownFormat, &brokerEpoch); damaged == nil {
@@ -98,23 +101,23 @@ func (s *Store) Close(brokerEpoch int64, done func()) {
 }
 
 func (s *Store) loadLogs(assigned []Assignment) error {
-	recoveryPoints, err := s.readCheckpoint(&s.recoveryPoints)
-	if err != nil {
-		return err
-	}
-	highWatermarks, err := s.readCheckpoint(&s.highWatermarks)
-	if err != nil {
+	recoveryPoints, recoveryErr := s.readCheckpoint(&s.recoveryPoints)
+	highWatermarks, watermarkErr := s.readCheckpoint(&s.highWatermarks)
+	startOffsets, startErr := s.readCheckpoint(&s.startOffsets)
+	cleanedOffsets, cleanedErr := s.readCheckpoint(&s.cleanedOffsets)
+	if err := cmp.Or(recoveryErr, watermarkErr, startErr, cleanedErr); err != nil {
 		return err
 	}
 	if err := s.removeStrays(assigned); err != nil {
 		return err
 	}
 	for _, each := range assigned {
-		recoveryPoint := recoveryPoints[each.Partition]
+		key := checkpointKey(each.Partition)
+		saved := checkpointed{recoveryPoints[key], highWatermarks[key], startOffsets[key], cleanedOffsets[key]}
 		if s.wasClean {
-			recoveryPoint = allDurable
+			saved.recoveryPoint = allDurable
 		}
-		if _, err := s.add(each, recoveryPoint, highWatermarks[each.Partition]); err != nil {
+		if _, err := s.add(each, saved); err != nil {
 			return err
 		}
 	}
@@ -157,9 +160,15 @@ func (s *Store) sealLogs() error {
 func (s *Store) startTasks() {
 	broker := &s.options.Broker
 	s.schedule(broker.HighWatermarkCheckpointInterval, broker.HighWatermarkCheckpointInterval, func() { s.check(s.checkpoint(&s.highWatermarks)) })
-	s.schedule(initialTaskDelay, broker.FlushOffsetCheckpointInterval, func() { s.check(s.checkpoint(&s.recoveryPoints)) })
-	s.schedule(initialTaskDelay, broker.FlushSchedulerInterval, s.forEachLog((*Log).flushIfOverdue))
+	s.schedule(broker.InitialTaskDelay, broker.FlushOffsetCheckpointInterval, func() { s.check(s.checkpoint(&s.recoveryPoints)) })
+	s.schedule(broker.InitialTaskDelay, broker.FlushSchedulerInterval, s.forEachLog((*Log).flushIfOverdue))
 	s.schedule(broker.ProducerIDExpirationCheckInterval, broker.ProducerIDExpirationCheckInterval, s.forEachLog((*Log).expireProducers))
+	s.schedule(broker.InitialTaskDelay, startOffsetCheckpointInterval, func() { s.check(s.checkpoint(&s.startOffsets)) })
+	s.schedule(broker.InitialTaskDelay, broker.RetentionCheckInterval, s.enforceRetention)
+	if broker.Cleaner {
+		s.cleaner = s.process.After(0, s.clean)
+		s.tasks = append(s.tasks, s.cleaner)
+	}
 }
 
 func (s *Store) schedule(delay, interval time.Duration, task func()) {

@@ -22,23 +22,32 @@ import (
 
 var errClosed = fmt.Errorf("%w: the log is closed", kerr.KafkaStorageError)
 
-// Log is one replica of a partition: record batches at consecutive offsets.
+// Log is one replica of a partition: record batches at rising offsets.
 type Log struct {
-	store     *Store
-	partition event.Partition
-	topicID   [16]byte
-	directory string
-	config    config.Topic
-	closed    bool // deleted or shut down, so nothing may be written
+	store         *Store
+	partition     event.Partition
+	topicID       [16]byte
+	directory     string
+	checkpointKey string
+	config        config.Topic
+	closed        bool // deleted or shut down, so nothing may be written
 
-	// segments is never empty. Each begins where the one before ends, and all
-	// but the last have had their final sync queued.
+	// segments is never empty. Each begins where the one before ends, even in a
+	// compacted log, which is how recovery notices a lost tail. All but the last hold
+	// a batch and have had their final sync queued.
 	segments      []*segment
+	startOffset   int64 // from the first segment's base offset to the high watermark
 	highWatermark int64 // from StartOffset to EndOffset
 	epochs        epochs
 	producers     producers
 	transactions  transactions
 	verifications map[int64]*verification // by producer id
+
+	cleanedOffset int64 // where the cleaner takes up; at most EndOffset
+	reshapes      int   // counts truncations and deletions, which void a cleaning under way
+	gaps          bool  // offsets may be missing between batches
+	uncleanable   bool  // the cleaner has met damage
+	onTrim        func()
 
 	recoveryPoint int64 // everything below is durable; at most flushedOffset
 	flushedOffset int64 // everything below is durable or in a queued sync; at most EndOffset
@@ -50,7 +59,7 @@ type Log struct {
 }
 
 // StartOffset is the first offset that can be read.
-func (l *Log) StartOffset() int64 { return l.segments[0].baseOffset }
+func (l *Log) StartOffset() int64 { return l.startOffset }
 
 // EndOffset is the offset that the next record gets.
 func (l *Log) EndOffset() int64 { return l.active().endOffset }

@@ -91,8 +91,11 @@ func noTimedOffset() TimedOffset { return TimedOffset{-1, record.NoTimestamp, No
 func (l *Log) OffsetForTime(millis int64) (TimedOffset, error) {
 	millis = max(millis, 0)
 	for _, s := range l.segments {
-		if s.timestampMax >= millis {
-			return s.offsetForTime(&l.store.codecs, millis)
+		if s.timestampMax < millis || s.endOffset <= l.startOffset {
+			continue
+		}
+		if found, err := s.offsetForTime(&l.store.codecs, millis, l.startOffset); err != nil || found.Offset >= 0 {
+			return found, err
 		}
 	}
 	return noTimedOffset(), nil
@@ -102,26 +105,31 @@ func (l *Log) OffsetForTime(millis int64) (TimedOffset, error) {
 func (l *Log) OffsetOfMaxTimestamp() (TimedOffset, error) {
 	var latest int64
 	for _, s := range l.segments {
-		latest = max(latest, s.timestampMax)
+		if s.endOffset > l.startOffset {
+			latest = max(latest, s.timestampMax)
+		}
 	}
 	return l.OffsetForTime(latest)
 }
 
-func (s *segment) offsetForTime(codecs *record.Codecs, millis int64) (TimedOffset, error) {
-	data, err := s.between(s.baseOffset+int64(s.timeIndex.floor(millis)), s.endOffset)
+func (s *segment) offsetForTime(codecs *record.Codecs, millis, startOffset int64) (TimedOffset, error) {
+	data, err := s.between(max(s.baseOffset+int64(s.timeIndex.floor(millis)), startOffset), s.endOffset)
 	if err != nil {
 		return noTimedOffset(), err
 	}
 	for batch, broken := range record.Batches(data) {
-		if broken != nil || batch.MaxTimestamp() < millis {
+		if broken != nil {
+			return noTimedOffset(), s.damagedAt(s.size - len(data))
+		}
+		if batch.MaxTimestamp() < millis {
 			continue
 		}
 		records := codecs.Records(batch)
 		for records.Next() {
-			if found := &records.Record; found.Timestamp >= millis {
+			if found := &records.Record; found.Timestamp >= millis && found.Offset >= startOffset {
 				return TimedOffset{found.Offset, found.Timestamp, batch.LeaderEpoch()}, nil
 			}
 		}
 	}
-	return noTimedOffset(), s.damagedAt(s.size - len(data))
+	return noTimedOffset(), nil
 }

@@ -70,7 +70,7 @@ func TestIndexesAgreeWithALinearSearch(t *testing.T) {
 		for offset, owner := range owners {
 			data, err := f.Read(int64(offset), f.EndOffset(), 1, true)
 			require.NoError(t, err)
-			require.True(t, continues(data, owner.BaseOffset))
+			require.True(t, follows(data, owner.BaseOffset))
 		}
 	})
 }

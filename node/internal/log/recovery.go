@@ -13,11 +13,16 @@ const allDurable = math.MaxInt64
 // load reads the log's directory, or creates it. It keeps the longest run of sound
 // batches, cuts off the rest, and queues a sync of what is left: after a process
 // crash, that may be in the page cache only.
-func (l *Log) load(recoveryPoint, highWatermark int64) error {
+func (l *Log) load(saved checkpointed) error {
 	if _, err := replaceIfChanged(l.store.fs, l.directory+"/"+metadataName, encodeMetadata(l.topicID)); err != nil {
 		return err
 	}
-	baseOffsets := listOffsets(l.store.fs, l.directory, logSuffix)
+	if l.gaps = l.store.fs.Exists(l.directory + "/" + gapsName); l.gaps {
+		if err := l.recoverSwaps(); err != nil {
+			return err
+		}
+	}
+	recoveryPoint, baseOffsets := saved.recoveryPoint, listOffsets(l.store.fs, l.directory, logSuffix)
 	if len(baseOffsets) == 0 {
 		baseOffsets = []int64{0}
 	}
@@ -42,7 +47,11 @@ func (l *Log) load(recoveryPoint, highWatermark int64) error {
 	}
 	l.recoveryPoint = trustedOffset
 	l.flush(pendingSync{})
-	l.SetHighWatermark(highWatermark)
+	l.startOffset = min(max(saved.startOffset, l.segments[0].baseOffset), l.EndOffset())
+	if saved.cleanedOffset <= l.EndOffset() {
+		l.cleanedOffset = saved.cleanedOffset
+	}
+	l.SetHighWatermark(saved.highWatermark)
 	l.store.options.Emit(event.LogOpened{Partition: l.partition, StartOffset: l.StartOffset(), EndOffset: l.EndOffset(), TornBytes: tornBytes})
 	return l.rebuildProducers()
 }
@@ -75,7 +84,7 @@ func (l *Log) scanSegment(baseOffset int64, trusted bool) error {
 	}
 	return l.active().scan(l.config.IndexIntervalBytes, func(batch record.Batch) bool {
 		// An epoch that falls is damage, or a segment whose removal a power loss undid.
-		if batch.LeaderEpoch() < l.epochs.latest() || !trusted && batch.Verify() != nil {
+		if batch.LeaderEpoch() < l.epochs.latest() || !l.gaps && batch.BaseOffset() != l.EndOffset() || !trusted && batch.Verify() != nil {
 			return false
 		}
 		l.epochs.assign(batch.LeaderEpoch(), batch.BaseOffset())

@@ -19,6 +19,7 @@ const recentCount = 16
 type segment struct {
 	baseOffset  int64
 	openedAt    int64 // wall clock
+	modifiedAt  int64 // likewise
 	file        *disk.File
 	offsetIndex index
 	timeIndex   index
@@ -52,6 +53,7 @@ func openSegment(files *disk.FS, directory string, baseOffset, nowMillis int64) 
 	s := &segment{
 		baseOffset:  baseOffset,
 		openedAt:    nowMillis,
+		modifiedAt:  nowMillis,
 		file:        file,
 		offsetIndex: index{file: offsets, keyWidth: offsetKeyWidth},
 		timeIndex:   index{file: times, keyWidth: timeKeyWidth},
@@ -74,11 +76,23 @@ func (s *segment) isFullFor(header record.Batch, topic *config.Topic, nowMillis 
 	if s.timestampFirst >= 0 {
 		age = header.MaxTimestamp() - s.timestampFirst
 	}
+	ageMax := topic.SegmentAge
+	if topic.CleanupPolicy.Compact {
+		ageMax = min(ageMax, topic.CompactionLagMax)
+	}
 	return int64(s.size)+header.DeclaredSize() > int64(topic.SegmentBytes) ||
-		age > topic.SegmentAge.Milliseconds() ||
+		age > ageMax.Milliseconds() ||
 		s.offsetIndex.room(topic.SegmentIndexBytes) <= 0 ||
 		s.timeIndex.room(topic.SegmentIndexBytes) <= 1 || // the last entry is for seal
 		!s.canIndex(header)
+}
+
+// newestTime is what retention and the compaction lag judge a segment by.
+func (s *segment) newestTime() int64 {
+	if s.timestampMax >= 0 {
+		return s.timestampMax
+	}
+	return s.modifiedAt
 }
 
 func (s *segment) canIndex(header record.Batch) bool {
@@ -136,7 +150,7 @@ func (s *segment) scan(indexInterval int32, accept func(record.Batch) bool) erro
 	}
 	s.forget()
 	for batch, broken := range record.Batches(data) {
-		if broken != nil || !continues(batch, s.endOffset) || !s.canIndex(batch) || !accept(batch) {
+		if broken != nil || !follows(batch, s.endOffset) || !s.canIndex(batch) || !accept(batch) {
 			break
 		}
 		s.note(batch, indexInterval)
@@ -149,13 +163,12 @@ func (s *segment) repair() error {
 	return errors.Join(s.file.Truncate(s.size), s.offsetIndex.repair(), s.timeIndex.repair())
 }
 
-// continues reports whether a batch may follow a log that ends at endOffset. The
-// CRC leaves out the base offset, so only this check finds damage to it.
-func continues(batch record.Batch, endOffset int64) bool {
-	return batch.BaseOffset() == endOffset && batch.LastOffsetDelta() >= 0
+// follows reports whether a batch may come next in a log that ends at endOffset.
+func follows(batch record.Batch, endOffset int64) bool {
+	return batch.BaseOffset() >= endOffset && batch.LastOffsetDelta() >= 0
 }
 
-// position returns where the batch that holds offset begins. Beyond the last batch, that is the size.
+// position returns where the batch that holds offset, or else the next, begins. Beyond the last batch, that is the size.
 func (s *segment) position(offset int64) (int, error) {
 	if offset >= s.endOffset {
 		return s.size, nil

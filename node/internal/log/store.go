@@ -33,10 +33,14 @@ type Store struct {
 	previousBrokerEpoch int64
 	wasClean            bool
 	tasks               []*sim.Timer
+	cleaner             *sim.Timer // one of tasks; not pending while a round waits for the disk
 
 	logs           []*Log // ordered by partition
 	highWatermarks offsetCheckpoint
 	recoveryPoints offsetCheckpoint
+	startOffsets   offsetCheckpoint
+	cleanedOffsets offsetCheckpoint
+	scratch        []byte
 }
 
 // Open returns the log of a partition, and creates it if Load did not find it. A log
@@ -50,7 +54,7 @@ func (s *Store) Open(partition event.Partition, topicID [16]byte, topic config.T
 	if err := s.Delete(partition); err != nil {
 		return nil, err
 	}
-	return s.add(Assignment{partition, topicID, topic}, 0, 0)
+	return s.add(Assignment{partition, topicID, topic}, checkpointed{})
 }
 
 // Delete removes a partition's log, if there is one. The store must be loaded.
@@ -68,12 +72,13 @@ func (s *Store) Delete(partition event.Partition) error {
 	return s.checkpointAll() // or a later topic of this name would inherit its offsets
 }
 
-func (s *Store) add(assigned Assignment, recoveryPoint, highWatermark int64) (*Log, error) {
+func (s *Store) add(assigned Assignment, saved checkpointed) (*Log, error) {
 	i, found := s.find(assigned.Partition)
 	sim.Assert(!found, "a store has one log for a partition")
 	l := &Log{store: s, partition: assigned.Partition, topicID: assigned.TopicID, directory: assigned.Partition.String(), config: assigned.Config}
+	l.checkpointKey = checkpointKey(l.partition)
 	l.onSyncEnded, l.verifications = l.syncEnded, map[int64]*verification{}
-	if err := l.load(recoveryPoint, highWatermark); err != nil {
+	if err := l.load(saved); err != nil {
 		return nil, err
 	}
 	s.logs = slices.Insert(s.logs, i, l)

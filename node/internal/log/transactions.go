@@ -116,3 +116,16 @@ func (ts *transactions) stabilize(highWatermark int64) {
 		})
 	}
 }
+
+// isAborted reports whether a batch of the log belongs to an aborted transaction.
+func (ts *transactions) isAborted(batch record.Batch) bool {
+	if !batch.IsTransactional() {
+		return false
+	}
+	for _, aborted := range ts.abortedFrom(batch.BaseOffset()) {
+		if aborted.ProducerID == batch.ProducerID() || aborted.stableOffset > batch.BaseOffset() {
+			return aborted.ProducerID == batch.ProducerID() && aborted.FirstOffset <= batch.BaseOffset()
+		}
+	}
+	return false
+}

@@ -41,16 +41,26 @@ func (l *Log) RestartAt(offset int64) error {
 	if l.closed {
 		return errClosed
 	}
-	if err := l.removeBeyond(-1, -1); err != nil {
+	if err := l.replaceSegments(offset); err != nil {
 		return err
 	}
-	if err := l.addSegment(offset); err != nil {
-		return err
-	}
-	l.segments, l.epochs = []*segment{l.active()}, nil
+	l.epochs = nil
+	l.setStartOffset(offset)
 	clear(l.verifications) // the markers that would void them may be skipped
 	l.store.options.Emit(event.LogRestarted{Partition: l.partition, Offset: offset})
 	return l.finishTruncation()
+}
+
+// replaceSegments leaves the log with one empty segment.
+func (l *Log) replaceSegments(baseOffset int64) error {
+	if err := l.removeBeyond(-1, -1); err != nil {
+		return err
+	}
+	if err := l.addSegment(baseOffset); err != nil {
+		return err
+	}
+	l.segments = []*segment{l.active()}
+	return nil
 }
 
 // removeBeyond removes the segments and the producer snapshots named after higher offsets.
@@ -67,9 +77,12 @@ func (l *Log) finishTruncation() error {
 	for i := range l.syncs {
 		l.syncs[i].durable, l.syncs[i].settled = min(l.syncs[i].durable, end), min(l.syncs[i].settled, end)
 	}
+	l.reshapes++
+	l.setStartOffset(min(l.startOffset, end))
+	l.setCleanedOffset(min(l.cleanedOffset, end))
 	l.SetHighWatermark(l.highWatermark)
 	l.setRecoveryPoint(min(l.recoveryPoint, end))
-	if err := l.store.checkpoint(&l.store.recoveryPoints); err != nil {
+	if err := l.store.checkpoint(&l.store.recoveryPoints, &l.store.startOffsets, &l.store.cleanedOffsets); err != nil {
 		return err
 	}
 	if err := l.checkpointEpochs(); err != nil {

@@ -20,6 +20,8 @@ type fetcher struct {
 	session    fetchsession.Session
 	request    kmsg.FetchRequest
 	partitions []*following
+	touched    []*following // whose logs may have changed since the last round
+	steady     bool         // the last round asked for every partition, and the next will too
 	wake       *sim.Timer
 	busy       bool // waits for the leader or the disk
 	onResponse func(kmsg.Response, error)
@@ -31,6 +33,8 @@ type following struct {
 	fetcher    *fetcher
 	retryAt    time.Duration
 	asked      bool // the fetch under way includes it
+	slot       int  // in the session, if asked
+	touched    bool
 	outOfRange bool
 }
 
@@ -52,6 +56,7 @@ func (m *Manager) fetcherFor(leaderID int32) *fetcher {
 func (f *fetcher) add(p *Partition) *following {
 	entry := &following{partition: p, fetcher: f}
 	f.partitions = append(f.partitions, entry)
+	f.steady = false
 	f.wake.Reset(0)
 	return entry
 }
@@ -59,6 +64,7 @@ func (f *fetcher) add(p *Partition) *following {
 // remove shuts the fetcher down with its last partition.
 func (f *fetcher) remove(entry *following) {
 	f.partitions = slices.DeleteFunc(f.partitions, func(other *following) bool { return other == entry })
+	f.steady = false
 	if len(f.partitions) == 0 {
 		f.manager.fetchers = slices.DeleteFunc(f.manager.fetchers, func(other *fetcher) bool { return other == f })
 		f.peer.Close()
@@ -72,12 +78,33 @@ func (f *fetcher) resume() {
 
 // fetch starts the next round, unless one is under way or nothing is due.
 func (f *fetcher) fetch() {
-	if f.busy || f.attendFirst() {
+	if f.busy || f.attendFirst() || !f.build() {
 		return
 	}
-	host := &f.manager.host
+	host, request := &f.manager.host, &f.request
+	request.ReplicaState.ID, request.ReplicaState.Epoch = host.ID, host.Controller.BrokerEpoch()
+	request.MaxWaitMillis = int32(host.Config.ReplicaFetchWaitMax.Milliseconds())
+	request.MinBytes, request.MaxBytes = host.Config.ReplicaFetchBytesMin, host.Config.ReplicaFetchResponseBytesMax
+	f.busy = true
+	f.peer.Send(request, host.Config.ReplicaSocketTimeout, f.onResponse)
+}
+
+// build puts the partitions into the request, and reports whether any is due. While the
+// fetcher is steady, idle partitions cost nothing.
+func (f *fetcher) build() bool {
+	amending := f.steady && f.session.BuildNext(&f.request)
+	for _, entry := range f.touched {
+		if entry.touched = false; amending {
+			f.session.Amend(&f.request, entry.slot, entry.partition.nextFetch())
+		}
+	}
+	f.touched = f.touched[:0]
+	return amending || f.buildAfresh()
+}
+
+func (f *fetcher) buildAfresh() bool {
 	for _, entry := range f.partitions {
-		entry.asked = entry.retryAt <= host.Process.Now()
+		entry.asked, entry.slot = entry.retryAt <= f.manager.host.Process.Now(), f.session.Wanted()
 		if p := entry.partition; entry.asked {
 			f.session.Want(p.name.Topic, p.topic.ID, p.nextFetch())
 		} else {
@@ -85,22 +112,22 @@ func (f *fetcher) fetch() {
 		}
 	}
 	if f.session.Wanted() == 0 {
-		return
+		return false
 	}
-	request := &f.request
-	request.ReplicaState.ID, request.ReplicaState.Epoch = host.ID, host.Controller.BrokerEpoch()
-	request.MaxWaitMillis = int32(host.Config.ReplicaFetchWaitMax.Milliseconds())
-	request.MinBytes, request.MaxBytes = host.Config.ReplicaFetchBytesMin, host.Config.ReplicaFetchResponseBytesMax
-	f.session.Build(request)
-	f.busy = true
-	f.peer.Send(request, host.Config.ReplicaSocketTimeout, f.onResponse)
+	f.steady = f.session.Wanted() == len(f.partitions)
+	f.session.Build(&f.request)
+	return true
 }
 
 // attendFirst reports whether some partition needs something before the next
 // fetch, and sees to it. A fetch vouches for the follower's log, so it must not
 // go out before a sync that flush.messages demands.
 func (f *fetcher) attendFirst() bool {
-	for _, entry := range f.partitions {
+	candidates := f.partitions
+	if f.steady {
+		candidates = f.touched
+	}
+	for _, entry := range candidates {
 		switch {
 		case entry.partition.log.Busy():
 			f.busy = true

@@ -21,6 +21,8 @@ func (p *Partition) nextFetch() kmsg.FetchRequestTopicPartition {
 // accept acts on the leader's answer for this partition.
 func (f *following) accept(answer *kmsg.FetchResponseTopicPartition) {
 	p := f.partition
+	f.touch()
+	defer p.notify()
 	switch {
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code:
 		f.outOfRange = true
@@ -30,6 +32,7 @@ func (f *following) accept(answer *kmsg.FetchResponseTopicPartition) {
 		f.check(p.log.TruncateTo(p.commonEnd(EpochEnd{answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset})))
 	case len(answer.RecordBatches) == 0 || f.check(p.log.AppendAsFollower(answer.RecordBatches)):
 		p.setWatermark(answer.HighWatermark)
+		p.log.FollowStart(answer.LogStartOffset)
 	}
 }
 
@@ -54,12 +57,14 @@ func (f *following) findRange(done func()) {
 	f.askOffset(latestOffset, done, func(end int64) {
 		if end < own.EndOffset() {
 			f.check(own.TruncateTo(end))
+			f.partition.notify()
 			done()
 			return
 		}
 		f.askOffset(earliestOffset, done, func(start int64) {
 			if start > own.EndOffset() {
 				f.check(own.RestartAt(start))
+				f.partition.notify()
 			} else {
 				f.backOff()
 			}
@@ -95,4 +100,13 @@ func (f *following) check(err error) bool {
 func (f *following) backOff() {
 	host := &f.partition.manager.host
 	f.retryAt = host.Process.Deadline(max(host.Config.ReplicaFetchBackoff, time.Millisecond))
+	f.fetcher.steady = false
+}
+
+// touch has the next round look at the partition, even if the fetcher is steady.
+func (f *following) touch() {
+	if !f.touched {
+		f.touched = true
+		f.fetcher.touched = append(f.fetcher.touched, f)
+	}
 }

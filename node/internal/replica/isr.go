@@ -18,6 +18,7 @@ type follower struct {
 	id          int32
 	brokerEpoch int64 // of the incarnation that fetched last
 	endOffset   int64 // -1 until it fetches in this leader epoch
+	startOffset int64 // likewise
 
 	caughtUpAt       time.Duration // when the leader's log last ended where the follower's does now
 	fetchedAt        time.Duration
@@ -25,7 +26,7 @@ type follower struct {
 }
 
 func newFollower(id int32, inSync bool, now time.Duration) *follower {
-	f := &follower{id: id, brokerEpoch: metadata.NoBrokerEpoch, endOffset: -1, caughtUpAt: longAgo, fetchedAt: longAgo}
+	f := &follower{id: id, brokerEpoch: metadata.NoBrokerEpoch, endOffset: -1, startOffset: -1, caughtUpAt: longAgo, fetchedAt: longAgo}
 	if inSync {
 		f.caughtUpAt = now
 	}
@@ -46,8 +47,8 @@ func (l *leadership) maximalISR() []int32 {
 }
 
 // followerFetched takes a fetch as proof that the follower holds all below its offset.
-func (p *Partition) followerFetched(f *follower, brokerEpoch, offset int64) {
-	now, leaderEnd := p.manager.host.Process.Now(), p.log.EndOffset()
+func (p *Partition) followerFetched(f *follower, brokerEpoch int64, at Position) {
+	offset, now, leaderEnd := at.Offset, p.manager.host.Process.Now(), p.log.EndOffset()
 	switch {
 	case offset >= leaderEnd:
 		f.caughtUpAt = now
@@ -56,6 +57,8 @@ func (p *Partition) followerFetched(f *follower, brokerEpoch, offset int64) {
 	}
 	moved := offset != f.endOffset
 	f.brokerEpoch, f.endOffset, f.fetchedAt, f.leaderEndAtFetch = brokerEpoch, offset, now, leaderEnd
+	f.startOffset = at.StartOffset
+	p.releaseDeletions()
 	p.expandISR(f)
 	if moved {
 		p.advanceWatermark()
@@ -131,4 +134,5 @@ func (p *Partition) proposalAnswered(state control.ISRState, err *kerr.Error) {
 		l.isr, l.proposal, p.partitionEpoch = state.ISR, nil, state.PartitionEpoch
 	}
 	p.advanceWatermark()
+	p.notify()
 }

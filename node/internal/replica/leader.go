@@ -16,6 +16,7 @@ type leadership struct {
 	isr        []int32   // as the controller has confirmed it; includes the leader
 	proposal   *proposal // a change of isr whose fate is unknown
 	waiters    []commitWaiter
+	deletions  []deletion
 }
 
 // commitWaiter is an acks=all write in purgatory.
@@ -41,7 +42,13 @@ func (p *Partition) lead(state *metadata.Partition) {
 			l.followers = append(l.followers, newFollower(id, slices.Contains(l.isr, id), p.manager.host.Process.Now()))
 		}
 	}
+	p.reconsider()
+}
+
+// reconsider follows a change of the replicas or their brokers, for any of which something may have waited.
+func (p *Partition) reconsider() {
 	p.advanceWatermark()
+	p.releaseDeletions()
 	p.notify()
 }
 
@@ -68,6 +75,9 @@ func (p *Partition) resign() {
 		p.leading = nil
 		for _, waiter := range l.waiters {
 			waiter.done(kerr.NotLeaderForPartition)
+		}
+		for _, waiter := range l.deletions {
+			waiter.done(-1, kerr.NotLeaderForPartition)
 		}
 		p.manager.host.RoleChanged(p)
 	}

@@ -101,7 +101,7 @@ func (m *Manager) Apply(delta *metadata.Delta) {
 	}
 	if delta.Brokers {
 		for _, p := range m.partitions {
-			p.advanceWatermark() // it may have waited for a broker that is now fenced
+			p.reconsider()
 		}
 	}
 }
@@ -159,6 +159,7 @@ func (m *Manager) add(ref metadata.PartitionRef) *Partition {
 		manager: m, topic: ref.Topic, name: name, log: opened, minISR: int(settings.MinInsyncReplicas),
 		leaderID: metadata.NoLeader, leaderEpoch: log.NoEpoch, partitionEpoch: -1,
 	}
+	opened.OnTrim(p.trimmed)
 	hosted := m.byTopic[ref.Topic]
 	hosted = append(hosted, make([]*Partition, len(ref.Topic.Partitions)-len(hosted))...)
 	hosted[ref.Index] = p

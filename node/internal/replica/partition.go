@@ -31,7 +31,7 @@ type Partition struct {
 }
 
 // Watcher is told when a read of a partition might give a new answer: its log
-// grew, its high watermark rose, or its role changed.
+// grew or shrank, its high watermark rose, or its role, ISR or brokers changed.
 type Watcher interface{ PartitionChanged() }
 
 // Name is the partition that this is a replica of.
@@ -62,19 +62,27 @@ func (p *Partition) notify() {
 	}
 }
 
-// checkLeader fences a request by the leader epoch that its sender believes to
+// checkEpoch fences a request by the leader epoch that its sender believes to
 // be current (KIP-320). log.NoEpoch skips that part.
-func (p *Partition) checkLeader(epoch int32) *kerr.Error {
+func (p *Partition) checkEpoch(epoch int32) *kerr.Error {
 	switch {
 	case epoch != log.NoEpoch && epoch < p.leaderEpoch:
 		return kerr.FencedLeaderEpoch
 	case epoch > p.leaderEpoch:
 		return kerr.UnknownLeaderEpoch
-	case p.leading == nil:
+	case p.retired:
 		return kerr.NotLeaderForPartition
 	default:
 		return nil
 	}
+}
+
+// checkLeader is checkEpoch for a request that only a leader may answer.
+func (p *Partition) checkLeader(epoch int32) *kerr.Error {
+	if err := p.checkEpoch(epoch); err != nil || p.leading != nil {
+		return err
+	}
+	return kerr.NotLeaderForPartition
 }
 
 func (p *Partition) configure(settings config.Topic) {

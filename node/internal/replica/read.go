@@ -11,7 +11,9 @@ import (
 type Reader struct {
 	ReplicaID     int32
 	BrokerEpoch   int64
-	ReadCommitted bool // a consumer that sees only below the last stable offset
+	ReadCommitted bool   // a consumer that sees only below the last stable offset
+	AnyReplica    bool   // a consumer that a follower may serve (KIP-392)
+	Rack          string // of such a consumer, if it has said
 }
 
 // IsFollower reports whether the reader replicates, and so sees beyond the high watermark.
@@ -22,6 +24,7 @@ type Position struct {
 	Offset      int64
 	LastEpoch   int32 // of the batch before Offset, or log.NoEpoch
 	LeaderEpoch int32 // that the reader believes is current, or log.NoEpoch
+	StartOffset int64 // of a follower's own log
 }
 
 // EpochEnd is the offset at which a leader epoch ends in the leader's log.
@@ -32,16 +35,23 @@ type EpochEnd struct {
 
 // Outlook is what a read at some position would give.
 type Outlook struct {
-	Err       *kerr.Error
-	Diverged  bool // the reader's log parts from this one, at Diverging or before
-	Diverging EpochEnd
-	Bytes     int
+	Err        *kerr.Error
+	Diverged   bool // the reader's log parts from this one, at Diverging or before
+	Diverging  EpochEnd
+	Bytes      int
+	Redirected bool // the reader should go to the replica on broker Preferred instead
+	Preferred  int32
 }
 
 // Look checks a reader's position and says how much lies ahead of it.
 func (p *Partition) Look(reader Reader, at Position) Outlook {
 	if err := p.checkReader(reader, at.LeaderEpoch); err != nil {
 		return Outlook{Err: err}
+	}
+	if p.selects(reader) {
+		if f := p.preferredFollower(reader.Rack, at.Offset); f != nil {
+			return Outlook{Redirected: true, Preferred: f.id}
+		}
 	}
 	if at.Offset < p.log.StartOffset() {
 		return Outlook{Err: kerr.OffsetOutOfRange}
@@ -69,7 +79,11 @@ func (p *Partition) Look(reader Reader, at Position) Outlook {
 func (p *Partition) Fetched(reader Reader, at Position) Outlook {
 	outlook := p.Look(reader, at)
 	if reader.IsFollower() && outlook.Err == nil && !outlook.Diverged {
-		p.followerFetched(p.leading.follower(reader.ReplicaID), reader.BrokerEpoch, at.Offset)
+		end := p.log.EndOffset()
+		p.followerFetched(p.leading.follower(reader.ReplicaID), reader.BrokerEpoch, at)
+		if p.log.EndOffset() != end { // a coordinator went on writing when it heard of a commit
+			return p.Look(reader, at)
+		}
 	}
 	return outlook
 }
@@ -123,6 +137,9 @@ func (p *Partition) limitFor(reader Reader) int64 {
 }
 
 func (p *Partition) checkReader(reader Reader, leaderEpoch int32) *kerr.Error {
+	if reader.AnyReplica {
+		return p.checkEpoch(leaderEpoch)
+	}
 	if err := p.checkLeader(leaderEpoch); err != nil || !reader.IsFollower() {
 		return err
 	}
