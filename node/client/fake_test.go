@@ -294,7 +294,9 @@ func (b *fakeBroker) produceTo(index int32, batch record.Batch, trouble mishap) 
 }
 
 func (b *fakeBroker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
-	b.fetches = append(b.fetches, request)
+	kept := &kmsg.FetchRequest{Version: request.Version} // the server reuses its own
+	require.NoError(b.t, kept.ReadFrom(request.AppendTo(nil)))
+	b.fetches = append(b.fetches, kept)
 	id := request.SessionID
 	session, known := b.sessions[id]
 	switch {
