@@ -8,8 +8,12 @@ import (
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/client/internal/consumer"
+	"github.com/kafsim/kafsim/node/client/internal/member"
 	"github.com/kafsim/kafsim/node/config"
 )
+
+// closeTimeout is how long Java's consumer takes to close at most, unless told otherwise.
+const closeTimeout = 30 * time.Second
 
 // ConsumerRecord is a message that was read. Its slices stay valid for good,
 // but are shared with the network, so they must not be modified.
@@ -39,6 +43,11 @@ var (
 	// ErrTruncated means that a new leader lacks records that were read, from
 	// PartitionError.Divergence on, and that auto.offset.reset is none.
 	ErrTruncated = consumer.ErrTruncated
+	// ErrWakeup means that Wakeup interrupted the call.
+	ErrWakeup = cluster.ErrWakeup
+	// ErrConsumerState means that a call was out of place: Assign mixed with
+	// Subscribe, a Poll with neither, or a Poll from within a listener.
+	ErrConsumerState = member.ErrIllegalState
 )
 
 // Reset says that the consumer moved its position in a Partition From one
@@ -50,7 +59,9 @@ type ResetReason = consumer.ResetReason
 
 // The reasons for a Reset.
 const (
-	ResetInitial      = consumer.ResetInitial      // it had none, so auto.offset.reset chose
+	ResetInitial      = consumer.ResetInitial      // it had none, nor a group, so auto.offset.reset chose
+	ResetCommitted    = consumer.ResetCommitted    // it had none, and took its group's committed offset
+	ResetUncommitted  = consumer.ResetUncommitted  // neither it nor its group had one, so auto.offset.reset chose
 	ResetRequested    = consumer.ResetRequested    // by SeekToBeginning or SeekToEnd
 	ResetOutOfRange   = consumer.ResetOutOfRange   // it was outside the log, so auto.offset.reset chose
 	ResetTruncated    = consumer.ResetTruncated    // a new leader's log differs from To on
@@ -60,11 +71,13 @@ const (
 // TimedOffset is the Offset, Timestamp and LeaderEpoch of a record found by time.
 type TimedOffset = consumer.Offset
 
-// Consumer reads partitions. One task at a time may block in it.
+// Consumer reads the partitions that it is assigned, or its group's share of the
+// topics that it subscribes to. One task at a time may block in it.
 // Blocking calls other than Poll give up after default.api.timeout.ms.
 type Consumer struct {
 	cluster    *cluster.Cluster
 	core       *consumer.Consumer
+	member     *member.Member
 	apiTimeout time.Duration
 	polled     []ConsumerRecord
 	sink       consumer.Sink
@@ -77,6 +90,7 @@ func NewConsumer(host *Host, settings config.Consumer) (*Consumer, error) {
 		return nil, err
 	}
 	c := &Consumer{cluster: view, core: consumer.New(view, settings), apiTimeout: settings.APITimeout}
+	c.member, view.CreateTopics = member.New(view, c.core, settings), settings.AutoCreateTopics
 	c.sink = func(partition Partition, leaderEpoch int32, r *record.Record) {
 		c.polled = append(c.polled, ConsumerRecord{
 			Partition: partition, Offset: r.Offset, LeaderEpoch: leaderEpoch, Timestamp: r.Timestamp,
@@ -91,15 +105,19 @@ func NewConsumer(host *Host, settings config.Consumer) (*Consumer, error) {
 // been returned, and before any from after it. It must not block.
 func (c *Consumer) OnReset(hook func(Reset)) { c.core.OnReset = hook }
 
-// Assign sets the partitions to read. Those that it had already keep their positions.
-func (c *Consumer) Assign(partitions ...Partition) error { return c.core.Assign(partitions) }
+// Assign sets the partitions to read, without joining a group. Those that it had
+// already keep their positions. With a group.id, the others start at its committed offsets.
+func (c *Consumer) Assign(partitions ...Partition) error { return c.member.Assign(partitions) }
+
+// Assignment lists the consumer's partitions in order.
+func (c *Consumer) Assignment() []Partition { return c.core.Assignment() }
 
 // Poll returns up to max.poll.records, as soon as there are any, or none after
 // the timeout. It never returns both records and an error. A poll without
 // records takes at least a millisecond, so that a loop of them lets time pass.
 func (c *Consumer) Poll(timeout time.Duration) ([]ConsumerRecord, error) {
 	c.polled = c.polled[:0]
-	if err := c.core.Poll(timeout, c.sink); err != nil || len(c.polled) == 0 {
+	if err := c.member.Poll(timeout, c.sink); err != nil || len(c.polled) == 0 {
 		return nil, err
 	}
 	return slices.Clone(c.polled), nil
@@ -116,7 +134,7 @@ func (c *Consumer) SeekToBeginning(partitions ...Partition) error {
 	return c.core.SeekToEdge(partitions, config.ResetEarliest)
 }
 
-// SeekToEnd is like SeekToBeginning, for the high watermarks.
+// SeekToEnd is like SeekToBeginning, for the EndOffsets.
 func (c *Consumer) SeekToEnd(partitions ...Partition) error {
 	return c.core.SeekToEdge(partitions, config.ResetLatest)
 }
@@ -136,7 +154,8 @@ func (c *Consumer) BeginningOffsets(partitions ...Partition) ([]int64, error) {
 	return c.edges(partitions, consumer.Earliest)
 }
 
-// EndOffsets is like BeginningOffsets, for the high watermarks.
+// EndOffsets is like BeginningOffsets, for the high watermarks or, under
+// isolation.level=read_committed, the last stable offsets.
 func (c *Consumer) EndOffsets(partitions ...Partition) ([]int64, error) {
 	return c.edges(partitions, consumer.Latest)
 }
@@ -170,5 +189,17 @@ func (c *Consumer) PartitionsFor(topic string) ([]PartitionInfo, error) {
 	return partitionsFor(c.cluster, topic, c.apiTimeout)
 }
 
-// Close hangs up, and ends any call that another task is blocked in. It does not block.
-func (c *Consumer) Close() { c.core.Close() }
+// Wakeup makes the call that is blocked, or else the next one that blocks, fail
+// with ErrWakeup. Any task or callback of the process may call it.
+func (c *Consumer) Wakeup() { c.member.Wakeup() }
+
+// Close is CloseWithin 30 seconds, for a caller that can do nothing about a failure.
+func (c *Consumer) Close() { _ = c.CloseWithin(closeTimeout) }
+
+// CloseWithin makes the last automatic commit, revokes the partitions, leaves
+// the group and hangs up. It waits no longer than the timeout or
+// request.timeout.ms, and says what it could not finish.
+//
+// It only hangs up, and does not block, if the consumer has no group.id, if the
+// caller is no task, or if a Poll is under way, which then fails with ErrClosed.
+func (c *Consumer) CloseWithin(timeout time.Duration) error { return c.member.Close(timeout) }

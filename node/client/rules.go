@@ -2,6 +2,7 @@ package client
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/kafsim/kafsim/node/config"
@@ -53,6 +54,7 @@ func producerRules(s config.Producer) []rule {
 }
 
 func consumerRules(s config.Consumer) []rule {
+	classic, assignors := s.GroupProtocol == config.ProtocolClassic, s.Assignors.List()
 	return []rule{
 		{config.ResetLatest <= s.OffsetReset && s.OffsetReset <= config.ResetByDuration && s.OffsetResetDuration >= 0,
 			"auto.offset.reset must be latest, earliest, none or a duration that is not negative"},
@@ -61,5 +63,17 @@ func consumerRules(s config.Consumer) []rule {
 		{s.PollRecordsMax >= 1, "max.poll.records must be at least 1"},
 		within("fetch.max.wait.ms", s.FetchWaitMax, 0, wireMax),
 		within("default.api.timeout.ms", s.APITimeout, time.Millisecond, config.Forever),
+		{s.Isolation == config.ReadUncommitted || s.Isolation == config.ReadCommitted, "isolation.level must be read_uncommitted or read_committed"},
+		{max(len(s.GroupID), len(s.GroupInstanceID), len(s.Rack), len(s.RemoteAssignor)) <= math.MaxInt16,
+			"group.id, group.instance.id, client.rack or group.remote.assignor is too long"},
+		{classic || s.GroupProtocol == config.ProtocolConsumer, "group.protocol must be classic or consumer"},
+		{!classic || s.RemoteAssignor == "", "group.remote.assignor needs group.protocol=consumer"},
+		{!classic || (len(assignors) > 0 && config.AssignorRange <= slices.Min(assignors) && slices.Max(assignors) <= config.AssignorCooperativeSticky),
+			"partition.assignment.strategy must list some of range, roundrobin, sticky and cooperative-sticky"},
+		{!classic || s.HeartbeatInterval < s.SessionTimeout, "heartbeat.interval.ms must be below session.timeout.ms"},
+		within("session.timeout.ms", s.SessionTimeout, time.Millisecond, wireMax),
+		within("heartbeat.interval.ms", s.HeartbeatInterval, time.Millisecond, wireMax),
+		within("max.poll.interval.ms", s.PollIntervalMax, time.Millisecond, wireMax),
+		within("auto.commit.interval.ms", s.AutoCommitInterval, 0, config.Forever),
 	}
 }

@@ -21,6 +21,7 @@ var (
 	ErrClosed    = errors.New("the client is closed")
 	ErrNotInTask = errors.New("this call has to wait, which only a task started with Process.Go can do")
 	ErrTimedOut  = errors.New("timed out")
+	ErrWakeup    = errors.New("interrupted by Wakeup")
 )
 
 // Cluster knows the brokers, and the topics that its client uses.
@@ -32,6 +33,12 @@ type Cluster struct {
 	Changed sim.Signal
 	// OnChange is told of the same, and must not send before it returns.
 	OnChange func()
+	// CreateTopics lets brokers create the missing topics that are asked for.
+	CreateTopics bool
+	// Version counts the metadata responses taken in.
+	Version int
+	// Wakeup makes the next Wait, or the current one once Changed is notified, fail with ErrWakeup.
+	Wakeup bool
 
 	settings  config.Client
 	dialer    *wire.Dialer
@@ -40,6 +47,8 @@ type Cluster struct {
 	current   []*Node // those in the latest metadata, or else bootstrap
 	topics    []*Topic
 	byName    map[string]*Topic
+	listing   bool // requests are for all topics
+	listed    []Listed
 	refresher refresher
 	closed    bool
 }
@@ -60,7 +69,7 @@ func (n *Node) Ready() bool {
 
 // New starts to fetch metadata from one of the bootstrap addresses.
 func New(process *sim.Process, network *netsim.Network, bootstrap []netsim.Address, settings config.Client, random *sim.Rand) *Cluster {
-	c := &Cluster{Process: process, Random: random, OnChange: func() {}, settings: settings, byName: map[string]*Topic{}}
+	c := &Cluster{Process: process, Random: random, OnChange: func() {}, CreateTopics: true, settings: settings, byName: map[string]*Topic{}}
 	c.dialer = wire.NewDialer(process, network, wire.DialerOptions{
 		ClientID:     settings.ClientID,
 		SetupTimeout: wire.Backoff{First: settings.ConnectionSetupTimeout, Max: settings.ConnectionSetupTimeoutMax},
@@ -119,11 +128,23 @@ func (c *Cluster) Wait(deadline time.Duration) error {
 	if err := c.MayBlock(); err != nil {
 		return err
 	}
+	if err := c.Interrupted(); err != nil {
+		return err
+	}
 	if c.Process.Now() >= deadline {
 		return ErrTimedOut
 	}
 	c.Process.Wait(&c.Changed, deadline)
 	return c.Usable()
+}
+
+// Interrupted returns ErrWakeup once after Wakeup was set.
+func (c *Cluster) Interrupted() error {
+	if !c.Wakeup {
+		return nil
+	}
+	c.Wakeup = false
+	return ErrWakeup
 }
 
 // AnyReady returns the least loaded broker that is ready for a request. If

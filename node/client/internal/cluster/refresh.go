@@ -17,14 +17,14 @@ const rebootstrapAfter = 5 * time.Minute
 
 // refresher decides when to ask for metadata.
 type refresher struct {
-	timer       *sim.Timer
-	wanted      bool
-	asking      bool
-	topicsAsked int           // how many topics the latest request named
-	expiresAt   time.Duration // metadata.max.age.ms after the latest answer
-	allowedAt   time.Duration // the end of the backoff
-	giveUpAt    time.Duration // when to rebootstrap if no answer comes; zero while none is sought
-	fruitless   int           // attempts in a row that brought no news
+	timer     *sim.Timer
+	wanted    bool
+	asking    bool
+	widened   bool          // there are topics to ask for that the latest request did not cover
+	expiresAt time.Duration // metadata.max.age.ms after the latest answer
+	allowedAt time.Duration // the end of the backoff
+	giveUpAt  time.Duration // when to rebootstrap if no answer comes; zero while none is sought
+	fruitless int           // attempts in a row that brought no news
 }
 
 // Refresh asks for new metadata as soon as the backoff allows.
@@ -38,7 +38,7 @@ func (c *Cluster) refreshDue() time.Duration {
 	switch {
 	case r.asking || c.closed:
 		return sim.Never
-	case r.topicsAsked < len(c.topics): // a new topic skips the backoff
+	case r.widened: // a new topic skips the backoff
 		return 0
 	case r.wanted:
 		return r.allowedAt
@@ -64,12 +64,18 @@ func (c *Cluster) refreshIfDue() {
 	if node == nil {
 		return
 	}
-	request := &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, len(c.topics)), AllowAutoTopicCreation: true}
-	for i, topic := range c.topics {
-		request.Topics[i].Topic = &topic.Name
+	request := &kmsg.MetadataRequest{AllowAutoTopicCreation: c.CreateTopics}
+	all := c.listing
+	if !all {
+		request.Topics = make([]kmsg.MetadataRequestTopic, len(c.topics))
+		for i, topic := range c.topics {
+			request.Topics[i].Topic = &topic.Name
+		}
 	}
-	c.refresher.asking, c.refresher.topicsAsked = true, len(c.topics)
-	wire.Send(node.Peer, request, c.settings.RequestTimeout, c.refreshed)
+	c.refresher.asking, c.refresher.widened = true, false
+	wire.Send(node.Peer, request, c.settings.RequestTimeout, func(response *kmsg.MetadataResponse, err error) {
+		c.refreshed(response, all, err)
+	})
 }
 
 func (c *Cluster) promising(node *Node) bool {
@@ -84,10 +90,11 @@ func (c *Cluster) rebootstrap() {
 	c.current, c.refresher.giveUpAt = c.bootstrap, 0
 	for _, topic := range c.topics {
 		topic.forget()
+		topic.Described = false
 	}
 }
 
-func (c *Cluster) refreshed(response *kmsg.MetadataResponse, err error) {
+func (c *Cluster) refreshed(response *kmsg.MetadataResponse, all bool, err error) {
 	r := &c.refresher
 	r.asking, r.wanted = false, true
 	r.fruitless++
@@ -97,6 +104,9 @@ func (c *Cluster) refreshed(response *kmsg.MetadataResponse, err error) {
 		c.rebootstrap()
 	case response.ErrorCode == 0 && len(response.Brokers) > 0: // a broker that is starting knows none
 		c.absorb(response)
+		if all && c.listing {
+			c.absorbListing(response)
+		}
 	}
 	r.allowedAt = c.RetryAt(r.fruitless)
 	c.reportChange()
@@ -107,6 +117,7 @@ func (c *Cluster) absorb(response *kmsg.MetadataResponse) {
 	news := c.Process.Now() >= r.expiresAt
 	r.wanted, r.giveUpAt, r.expiresAt = false, 0, c.Process.Deadline(c.settings.MetadataAgeMax)
 	c.current = nil
+	c.Version++
 	for _, broker := range response.Brokers {
 		c.current = append(c.current, c.LearnBroker(broker.NodeID, broker.Host, broker.Port))
 	}

@@ -40,6 +40,7 @@ type Topic struct {
 	Name       string
 	ID         [16]byte
 	Partitions []PartitionInfo // empty while the topic is unknown; otherwise the start of seen
+	Described  bool            // a broker has answered for it, if only that there is no such topic
 
 	err     error           // from the latest answer
 	seen    []PartitionInfo // the newest under this ID; a leader epoch here never falls
@@ -63,9 +64,30 @@ func (c *Cluster) Topic(name string) *Topic {
 		topic = &Topic{Name: name}
 		c.byName[name] = topic
 		c.topics = append(c.topics, topic)
+		c.refresher.widened = true
 		c.scheduleRefresh()
 	}
 	return topic
+}
+
+// KeepOnly drops the other topics from the cache. Their entries are no longer updated.
+func (c *Cluster) KeepOnly(names []string) {
+	c.topics = slices.DeleteFunc(c.topics, func(topic *Topic) bool {
+		dropped := !slices.Contains(names, topic.Name)
+		if dropped {
+			delete(c.byName, topic.Name)
+		}
+		return dropped
+	})
+}
+
+// Replica returns the broker of that id, if it is alive and has the partition.
+func (c *Cluster) Replica(topic *Topic, index, id int32) *Node {
+	node := c.node(id)
+	if int(index) >= len(topic.Partitions) || !slices.Contains(topic.Partitions[index].Replicas, id) || !slices.Contains(c.current, node) {
+		return nil
+	}
+	return node
 }
 
 // AwaitPartition blocks until the topic is known to have that partition.
@@ -101,6 +123,7 @@ func (c *Cluster) LearnLeader(topic *Topic, index, leader, epoch int32) {
 
 // absorbTopic reports whether it saw a new leader epoch.
 func (c *Cluster) absorbTopic(topic *Topic, answer *kmsg.MetadataResponseTopic) (news bool) {
+	topic.Described = true
 	if topic.err = kerr.ErrorForCode(answer.ErrorCode); topic.err != nil {
 		topic.forget()
 		c.refresher.wanted = c.refresher.wanted || topic.Refusal() == nil

@@ -20,7 +20,9 @@ type fetched struct {
 	batch   record.Batch // the one being read, or the last; nil before the first
 	records record.Iterator
 	reading bool   // records is of batch
+	hidden  bool   // batch has markers or aborted records
 	rest    []byte // the batches after it
+	aborts  aborts // empty under read_uncommitted
 }
 
 // collect hands out up to max.poll.records. It stops at an error, which lasts
@@ -29,7 +31,7 @@ func (c *Consumer) collect(sink Sink) (count int, err error) {
 	for i := 0; i < len(c.buffered) && count < int(c.settings.PollRecordsMax); {
 		p := c.buffered[i]
 		switch {
-		case p.paused:
+		case p.paused || p.held:
 			i++
 		case p.fetched.refusal == nil:
 			read, err := c.read(p, int(c.settings.PollRecordsMax)-count, sink)
@@ -76,7 +78,7 @@ func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err erro
 				break
 			}
 		}
-		if !f.batch.IsControl() && f.records.Next() {
+		if !f.hidden && f.records.Next() {
 			if r := &f.records.Record; r.Offset >= p.offset { // a batch may begin before the position
 				p.offset, p.epoch = r.Offset+1, f.batch.LeaderEpoch()
 				sink(p.id, p.epoch, r)
@@ -111,7 +113,14 @@ func (c *Consumer) openBatch(f *fetched) error {
 	if err != nil {
 		return err
 	}
-	f.batch, f.rest, f.records, f.reading = batch, rest, c.codecs.Records(batch), true
+	aborted, err := f.aborts.covers(batch, &c.codecs)
+	if err != nil {
+		return err
+	}
+	f.batch, f.rest, f.reading, f.hidden = batch, rest, true, aborted || batch.IsControl()
+	if !f.hidden {
+		f.records = c.codecs.Records(batch)
+	}
 	return nil
 }
 

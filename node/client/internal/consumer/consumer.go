@@ -4,6 +4,7 @@
 package consumer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,10 +22,6 @@ import (
 // ErrNotAssigned is the error of a call about a partition that the consumer does not have.
 var ErrNotAssigned = errors.New("the partition is not assigned to this consumer")
 
-// idlePollFloor is the least time that a poll without records takes, so that a
-// loop of them cannot stop the simulated clock.
-const idlePollFloor = time.Millisecond
-
 // Sink takes the records of a poll.
 type Sink func(partition event.Partition, leaderEpoch int32, r *record.Record)
 
@@ -32,6 +29,8 @@ type Sink func(partition event.Partition, leaderEpoch int32, r *record.Record)
 type Consumer struct {
 	// OnReset, if set, is told, in the polling task, of each position that the consumer sets itself.
 	OnReset func(Reset)
+	// Group, if set, is asked first for the position of each new partition.
+	Group Group
 
 	cluster  *cluster.Cluster
 	process  *sim.Process
@@ -55,10 +54,7 @@ func New(view *cluster.Cluster, settings config.Consumer) *Consumer {
 }
 
 // Assign replaces the assignment. Partitions that stay keep their state.
-func (c *Consumer) Assign(ids []event.Partition) error {
-	if err := checkPartitions(c.cluster, ids); err != nil {
-		return err
-	}
+func (c *Consumer) Assign(ids []event.Partition) {
 	previous := c.byID
 	c.assigned, c.byID = nil, make(map[event.Partition]*partition, len(ids))
 	for _, id := range ids {
@@ -73,24 +69,37 @@ func (c *Consumer) Assign(ids []event.Partition) error {
 	}
 	c.buffered = slices.DeleteFunc(c.buffered, func(p *partition) bool { return c.byID[p.id] == nil })
 	c.cluster.Changed.Notify()
-	return nil
 }
 
-// checkPartitions says why the partitions cannot be asked for, if that is so.
-func checkPartitions(view *cluster.Cluster, ids []event.Partition) error {
+// Hold keeps the records of some partitions out of polls, and lets those of the others through.
+func (c *Consumer) Hold(held func(event.Partition) bool) {
+	for _, p := range c.assigned {
+		p.held = held(p.id)
+	}
+}
+
+// Check says why the partitions cannot be asked for, if that is so.
+func (c *Consumer) Check(ids []event.Partition) error {
 	for _, id := range ids {
 		if id.Topic == "" || id.Index < 0 {
 			return fmt.Errorf("%q is no partition: it needs a topic, and an index from 0 up", id)
 		}
 	}
-	return view.Usable()
+	return c.cluster.Usable()
 }
 
-func (c *Consumer) assignment() []event.Partition {
+// Compare orders partitions by topic, then by index.
+func Compare(a, b event.Partition) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
+}
+
+// Assignment lists the partitions in order.
+func (c *Consumer) Assignment() []event.Partition {
 	ids := make([]event.Partition, len(c.assigned))
 	for i, p := range c.assigned {
 		ids[i] = p.id
 	}
+	slices.SortFunc(ids, Compare)
 	return ids
 }
 
@@ -106,7 +115,7 @@ func (c *Consumer) checkAssigned(ids ...event.Partition) error {
 // each changes the partitions, or all if none is named, provided that all are assigned.
 func (c *Consumer) each(ids []event.Partition, change func(*partition)) error {
 	if len(ids) == 0 {
-		ids = c.assignment()
+		ids = c.Assignment()
 	}
 	if err := c.checkAssigned(ids...); err != nil {
 		return err
@@ -150,7 +159,7 @@ func (c *Consumer) Position(id event.Partition) (int64, error) {
 		}
 		if err == nil {
 			c.ask([]*query{p.query})
-			err = c.wait(deadline)
+			err = c.Wait(deadline)
 		}
 		if err != nil {
 			return NoOffset, fmt.Errorf("no position in %s: %w", id, err)
@@ -158,35 +167,15 @@ func (c *Consumer) Position(id event.Partition) (int64, error) {
 	}
 }
 
-// Poll blocks until it has given the sink some records, or the timeout is over.
-func (c *Consumer) Poll(timeout time.Duration, sink Sink) error {
-	if err := c.cluster.MayBlock(); err != nil {
-		return err
+// Collect gives the sink what has been fetched, and asks for more. It does not block.
+func (c *Consumer) Collect(sink Sink) (count int, err error) {
+	c.wakeAt = sim.Never
+	if err := c.updatePositions(); err != nil {
+		return 0, err
 	}
-	count, err := c.poll(c.process.Deadline(max(timeout, idlePollFloor)), sink)
-	if count == 0 && err != nil {
-		c.process.Sleep(idlePollFloor)
-		return err
-	}
-	return nil
-}
-
-func (c *Consumer) poll(deadline time.Duration, sink Sink) (count int, err error) {
-	for len(c.assigned) > 0 {
-		c.wakeAt = sim.Never
-		if err := c.updatePositions(); err != nil {
-			return 0, err
-		}
-		count, err := c.collect(sink)
-		c.sendFetches() // so that the next records travel while these are processed
-		if count > 0 || err != nil || c.process.Now() >= deadline {
-			return count, err
-		}
-		if err := c.wait(deadline); err != nil {
-			return 0, err
-		}
-	}
-	return 0, errors.New("the consumer has no partitions to poll: call Assign first")
+	count, err = c.collect(sink)
+	c.sendFetches() // so that the next records travel while these are processed
+	return count, err
 }
 
 // backingOff reports whether the instant is yet to come, and if so has the next wait end by then.
@@ -198,7 +187,8 @@ func (c *Consumer) backingOff(until time.Duration) bool {
 	return true
 }
 
-func (c *Consumer) wait(deadline time.Duration) error {
+// Wait blocks until there may be more to do, or the deadline comes.
+func (c *Consumer) Wait(deadline time.Duration) error {
 	deadline = min(deadline, c.wakeAt)
 	return c.cluster.Wait(deadline)
 }

@@ -39,6 +39,7 @@ func newFetchRequest(settings config.Consumer) *kmsg.FetchRequest {
 	request.ReplicaID = consumerReplicaID
 	request.MaxWaitMillis = int32(settings.FetchWaitMax.Milliseconds())
 	request.MinBytes, request.MaxBytes = settings.FetchBytesMin, settings.FetchBytesMax
+	request.IsolationLevel, request.Rack = int8(settings.Isolation), settings.Rack
 	return request
 }
 
@@ -69,11 +70,11 @@ func (c *Consumer) sendFetches() {
 }
 
 func (c *Consumer) want(p *partition) {
-	leader := c.reach(p.topic, p.id.Index)
-	if leader == nil {
+	node := c.source(p)
+	if node == nil {
 		return
 	}
-	l := c.link(leader)
+	l := c.link(node)
 	if l.fetching || l.backlog || c.backingOff(l.retryAt) {
 		return
 	}
@@ -115,20 +116,41 @@ func (c *Consumer) answered(l *link, response kmsg.Response, err error) {
 }
 
 func (c *Consumer) receive(p *partition, answer *kmsg.FetchResponseTopicPartition) {
-	if answer.ErrorCode == 0 && len(answer.RecordBatches) == 0 {
-		return
-	}
-	var refusal error
 	if answer.ErrorCode != 0 {
-		refusal = kerr.ErrorForCode(answer.ErrorCode)
-	}
-	if refusal != nil && transient(refusal) {
-		// A new leader ends the backoff.
-		p.retryAt = c.process.Deadline(c.settings.RetryBackoff)
-		c.cluster.LearnLeader(p.topic, p.id.Index, answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch)
-		c.cluster.Refresh()
+		c.receiveRefusal(p, answer)
 		return
 	}
-	p.fetched = fetched{present: true, refusal: refusal, rest: answer.RecordBatches}
+	if answer.PreferredReadReplica != cluster.NoLeader {
+		c.prefer(p, answer.PreferredReadReplica)
+	}
+	if len(answer.RecordBatches) == 0 {
+		return
+	}
+	p.fetched = fetched{present: true, rest: answer.RecordBatches}
+	if c.settings.Isolation == config.ReadCommitted {
+		p.fetched.aborts = newAborts(answer.AbortedTransactions)
+	}
 	c.buffered = append(c.buffered, p)
+}
+
+func (c *Consumer) receiveRefusal(p *partition, answer *kmsg.FetchResponseTopicPartition) {
+	refusal := kerr.ErrorForCode(answer.ErrorCode)
+	fromFollower := p.follower.node != nil
+	p.follower.node = nil
+	switch {
+	case transient(refusal):
+		c.cluster.LearnLeader(p.topic, p.id.Index, answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch)
+		c.retryLater(p)
+	case fromFollower && answer.ErrorCode == kerr.OffsetOutOfRange.Code: // only the leader can say so
+		c.retryLater(p)
+	default:
+		p.fetched = fetched{present: true, refusal: refusal}
+		c.buffered = append(c.buffered, p)
+	}
+}
+
+// retryLater leaves the partition alone for a backoff, which a new leader ends.
+func (c *Consumer) retryLater(p *partition) {
+	p.retryAt = c.process.Deadline(c.settings.RetryBackoff)
+	c.cluster.Refresh()
 }

@@ -50,6 +50,8 @@ type ResetReason string
 // The reasons for a Reset.
 const (
 	ResetInitial      ResetReason = "initial"
+	ResetCommitted    ResetReason = "committed"
+	ResetUncommitted  ResetReason = "uncommitted"
 	ResetRequested    ResetReason = "requested"
 	ResetOutOfRange   ResetReason = "out-of-range"
 	ResetTruncated    ResetReason = "truncated"
@@ -61,6 +63,7 @@ type partition struct {
 	id     event.Partition
 	topic  *cluster.Topic
 	paused bool
+	held   bool // as paused, but by the group
 
 	offset      int64 // of the next record to hand out
 	epoch       int32 // the leader epoch of the record before it, if known
@@ -71,12 +74,15 @@ type partition struct {
 	policy config.OffsetReset // of the lookup
 	reason ResetReason        // for the lookup
 
-	source  *link // where the latest fetch went, unless the position has jumped since
-	retryAt time.Duration
-	fetched fetched
+	source   *link // where the latest fetch went, unless the position has jumped since
+	follower follower
+	retryAt  time.Duration
+	fetched  fetched
 }
 
-func (p *partition) fetchable() bool { return !p.paused && p.query == nil && p.offset != NoOffset }
+func (p *partition) fetchable() bool {
+	return !p.paused && !p.held && p.query == nil && p.offset != NoOffset
+}
 
 func (p *partition) failure(cause error) *PartitionError {
 	return &PartitionError{Partition: p.id, Offset: p.offset, Divergence: NoOffset, Err: cause}
@@ -85,6 +91,7 @@ func (p *partition) failure(cause error) *PartitionError {
 // moveTo sets the position, and disowns what was asked or fetched for the old one.
 func (c *Consumer) moveTo(p *partition, offset int64, epoch int32) {
 	p.offset, p.epoch, p.query, p.source, p.retryAt = offset, epoch, nil, nil, 0
+	p.follower.node = nil
 	c.discard(p)
 }
 
@@ -142,6 +149,8 @@ func (c *Consumer) updatePosition(p *partition) error {
 	c.followLeader(p)
 	q := p.query
 	switch {
+	case q == nil && p.offset == NoOffset && c.Group != nil:
+		p.query = &query{id: p.id, kind: askCommitted}
 	case q == nil && p.offset == NoOffset:
 		return c.resetOrFail(p, ResetInitial, ErrNoPosition)
 	case q == nil || !q.answered:
@@ -149,7 +158,9 @@ func (c *Consumer) updatePosition(p *partition) error {
 	case q.err != nil:
 		q.answered = false
 		return p.failure(q.err)
-	case q.validates:
+	case q.kind == askCommitted:
+		return c.resume(p, q.answer)
+	case q.kind == askEpochEnd:
 		return c.finishValidation(p, q.answer)
 	case q.answer.Offset == NoOffset: // no record is that recent yet
 		c.startReset(p, p.policy, p.reason)
@@ -167,12 +178,12 @@ func (c *Consumer) followLeader(p *partition) {
 		return
 	}
 	p.leaderEpoch = epoch
-	if p.query != nil && !p.query.validates {
+	if q := p.query; q != nil && (q.kind != askEpochEnd || epoch < q.leaderEpochMin) {
 		return
 	}
 	c.moveTo(p, p.offset, p.epoch)
 	if p.epoch != cluster.NoEpoch {
-		p.query = &query{id: p.id, topic: p.topic, validates: true, epoch: p.epoch}
+		p.query = &query{id: p.id, topic: p.topic, kind: askEpochEnd, epoch: p.epoch}
 	}
 }
 

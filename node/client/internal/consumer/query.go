@@ -30,51 +30,72 @@ type Offset struct {
 	LeaderEpoch int32
 }
 
-// query is a question for a partition's leader, asked until it is answered:
-// the offset for a timestamp or, if it validates, where an epoch ends.
+type queryKind int8
+
+const (
+	askTimestamp queryKind = iota // of the leader: the offset for a timestamp
+	askEpochEnd                   // of the leader: where an epoch ends
+	askCommitted                  // of the group
+)
+
+// query is a question about a partition, asked until it is answered.
 type query struct {
 	id        event.Partition
-	topic     *cluster.Topic
+	topic     *cluster.Topic // nil in a question for the group
+	kind      queryKind
 	timestamp int64
-	validates bool
 	epoch     int32
+	// leaderEpochMin keeps the question from leaders that another member has seen replaced.
+	leaderEpochMin int32
 
 	asking   bool
 	retryAt  time.Duration
 	answered bool
 	answer   Offset
+	metadata string // of a committed offset
 	err      error
 }
 
 // ListOffsets blocks until it has, for each partition, the first offset at or after the timestamp.
 func (c *Consumer) ListOffsets(ids []event.Partition, timestamp int64) ([]Offset, error) {
-	if err := checkPartitions(c.cluster, ids); err != nil {
+	queries, err := c.resolve(ids, query{timestamp: timestamp})
+	var offsets []Offset
+	for _, q := range queries {
+		offsets = append(offsets, q.answer)
+	}
+	return offsets, err
+}
+
+// resolve blocks until the question has an answer for each partition.
+func (c *Consumer) resolve(ids []event.Partition, question query) ([]*query, error) {
+	if err := c.Check(ids); err != nil {
 		return nil, err
 	}
 	queries := make([]*query, len(ids))
 	for i, id := range ids {
-		queries[i] = &query{id: id, topic: c.cluster.Topic(id.Topic), timestamp: timestamp}
+		if question.id = id; question.kind != askCommitted {
+			question.topic = c.cluster.Topic(id.Topic)
+		}
+		queries[i] = new(question)
 	}
 	deadline := c.process.Deadline(c.settings.APITimeout)
-	offsets := make([]Offset, len(ids))
-	for i, q := range queries {
+	for _, q := range queries {
 		if err := c.await(q, queries, deadline); err != nil {
 			return nil, fmt.Errorf("no offset for %s: %w", q.id, err)
 		}
-		offsets[i] = q.answer
 	}
-	return offsets, nil
+	return queries, nil
 }
 
 // await pursues all the queries until q has its answer.
 func (c *Consumer) await(q *query, all []*query, deadline time.Duration) error {
 	for !q.answered {
-		if err := q.topic.Refusal(); err != nil {
-			return err
+		if q.topic != nil && q.topic.Refusal() != nil {
+			return q.topic.Refusal()
 		}
 		c.wakeAt = sim.Never
 		c.ask(all)
-		if err := c.wait(deadline); err != nil {
+		if err := c.Wait(deadline); err != nil {
 			return err
 		}
 	}
@@ -83,6 +104,7 @@ func (c *Consumer) await(q *query, all []*query, deadline time.Duration) error {
 
 // ask sends the queries that can go out now, in one request for each broker and kind.
 func (c *Consumer) ask(queries []*query) {
+	c.askGroup(queries)
 	for i, first := range queries {
 		leader := c.readyLeader(first)
 		if leader == nil {
@@ -92,12 +114,12 @@ func (c *Consumer) ask(queries []*query) {
 		for _, q := range queries[i:] {
 			// A broker refuses a request that names a partition twice.
 			repeats := slices.ContainsFunc(group, func(other *query) bool { return other.id == q.id })
-			if q.validates == first.validates && !repeats && c.readyLeader(q) == leader {
+			if q.kind == first.kind && !repeats && c.readyLeader(q) == leader {
 				q.asking = true
 				group = append(group, q)
 			}
 		}
-		if first.validates {
+		if first.kind == askEpochEnd {
 			c.askEpochEnds(leader, group)
 		} else {
 			c.askOffsets(leader, group)
@@ -105,8 +127,16 @@ func (c *Consumer) ask(queries []*query) {
 	}
 }
 
+func (c *Consumer) askable(q *query) bool {
+	return !q.asking && !q.answered && !c.backingOff(q.retryAt)
+}
+
 func (c *Consumer) readyLeader(q *query) *cluster.Node {
-	if q.asking || q.answered || c.backingOff(q.retryAt) {
+	if q.kind == askCommitted || !c.askable(q) {
+		return nil
+	}
+	if _, epoch := q.topic.Leader(q.id.Index); epoch < q.leaderEpochMin {
+		c.cluster.Refresh()
 		return nil
 	}
 	return c.reach(q.topic, q.id.Index)
@@ -136,7 +166,9 @@ func byTopic(queries []*query) (topics [][]*query) {
 }
 
 func (c *Consumer) askOffsets(leader *cluster.Node, group []*query) {
-	request := &kmsg.ListOffsetsRequest{ReplicaID: consumerReplicaID, TimeoutMillis: int32(c.settings.RequestTimeout.Milliseconds())}
+	request := &kmsg.ListOffsetsRequest{
+		ReplicaID: consumerReplicaID, IsolationLevel: int8(c.settings.Isolation), TimeoutMillis: int32(c.settings.RequestTimeout.Milliseconds()),
+	}
 	for _, queries := range byTopic(group) {
 		topic := kmsg.ListOffsetsRequestTopic{Topic: queries[0].id.Topic}
 		for _, q := range queries {
@@ -197,7 +229,7 @@ func (c *Consumer) endQueries(group []*query, err error) {
 			q.answered, q.err = true, err
 		}
 		q.asking, q.retryAt = false, c.process.Deadline(c.settings.RetryBackoff)
-		if !q.answered {
+		if !q.answered && q.kind != askCommitted {
 			c.cluster.Refresh()
 		}
 	}
