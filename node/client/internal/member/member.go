@@ -230,7 +230,7 @@ func (m *Member) Wakeup() {
 
 // Close takes leave of the group, if the caller can wait for that, and hangs up.
 func (m *Member) Close(timeout time.Duration) (err error) {
-	if m.cluster.Usable() != nil {
+	if open := m.cluster.Usable() == nil; !open {
 		return nil
 	}
 	if m.protocol != nil && !m.busy && m.process.InTask() {
