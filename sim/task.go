@@ -109,3 +109,13 @@ func (p *Process) Wait(signal *Signal, deadline time.Duration) bool {
 	}
 	return position < 0
 }
+
+// Await waits on the signal until the condition holds or the deadline comes, and reports whether it holds.
+func (p *Process) Await(signal *Signal, deadline time.Duration, condition func() bool) bool {
+	for !condition() {
+		if !p.Wait(signal, deadline) {
+			return condition()
+		}
+	}
+	return true
+}

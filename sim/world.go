@@ -81,7 +81,10 @@ func (w *World) Step() bool {
 // RunUntil runs every event due up to the instant and leaves the clock there.
 // The caller may then inject work and run on.
 func (w *World) RunUntil(instant time.Duration) {
-	for w.NextEventTime() <= instant && w.Step() {
+	for w.NextEventTime() <= instant {
+		if !w.Step() {
+			break
+		}
 	}
 	w.now = max(w.now, instant)
 }

@@ -71,6 +71,5 @@ func (o *operator) inBackground(chore func()) {
 
 // finish waits for the requests that are still open, so that none changes the cluster under the final read.
 func (o *operator) finish(deadline time.Duration) {
-	for o.chores > 0 && o.process.Wait(&o.done, deadline) {
-	}
+	o.process.Await(&o.done, deadline, func() bool { return o.chores == 0 })
 }

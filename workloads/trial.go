@@ -135,9 +135,7 @@ func (t *trial) setUp(deadline time.Duration) error {
 
 // await blocks the operator until the cluster's state satisfies the condition, and reports whether it does.
 func (t *trial) await(deadline time.Duration, condition func() bool) bool {
-	for !condition() && t.operator.process.Wait(&t.chronicle.changed, deadline) {
-	}
-	return condition()
+	return t.operator.process.Await(&t.chronicle.changed, deadline, condition)
 }
 
 // deadline bounds a phase without faults. It outlasts every timeout that may

@@ -56,8 +56,7 @@ func (b Broker) Describe() []Description {
 func (t Topic) Describe(overrides map[string]string) []Description {
 	settings := t.settings()
 	var described []Description
-	for i := range infos {
-		info := &infos[i]
+	for _, info := range infos {
 		if info.Scope != ScopeTopic {
 			continue
 		}
@@ -72,7 +71,7 @@ func (t Topic) Describe(overrides map[string]string) []Description {
 				layers = append(layers, Layer{brokerName, text, LevelBroker})
 			}
 		}
-		described = append(described, Description{*info, append(layers, Layer{brokerName, info.Default, LevelDefault})})
+		described = append(described, Description{info, append(layers, Layer{brokerName, info.Default, LevelDefault})})
 	}
 	return described
 }

@@ -63,9 +63,7 @@ type Rig struct {
 // await blocks a task until the condition holds or the deadline passes, and
 // reports whether it holds. Whoever changes what it looks at must call announce.
 func (r *Rig) await(process *sim.Process, deadline time.Duration, condition func() bool) bool {
-	for !condition() && process.Wait(&r.progress, deadline) {
-	}
-	return condition()
+	return process.Await(&r.progress, deadline, condition)
 }
 
 func (r *Rig) announce() { r.progress.Notify() }
