@@ -50,6 +50,13 @@ func (c *chronicle) observe(entry event.Entry) {
 		c.mark(MarkTruncation, e.To < e.From)
 	case event.LogOpened:
 		c.mark(MarkTornTail, e.TornBytes > 0)
+	case event.LogTrimmed:
+		c.mark(MarkLogTrimmed, e.Reason != event.TrimmedByLeader)
+	case event.LogRestarted:
+		c.mark(MarkLogRestarted, true)
+	case event.LogCompacted:
+		c.mark(MarkCompaction, e.RecordsRemoved > 0)
+		c.mark(MarkTombstoneRemoved, e.TombstonesRemoved > 0)
 	}
 	c.entries = append(c.entries, entry)
 	c.changed.Notify()

@@ -15,4 +15,8 @@ const (
 	MarkDeduplicatedRetry  Mark = "deduplicated-retry"
 	MarkRequestAfterRetry  Mark = "request-after-its-retry"
 	MarkTornTail           Mark = "torn-tail-recovered"
+	MarkLogTrimmed         Mark = "log-trimmed"
+	MarkLogRestarted       Mark = "follower-behind-log-start"
+	MarkCompaction         Mark = "compaction"
+	MarkTombstoneRemoved   Mark = "tombstone-removed"
 )

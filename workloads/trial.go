@@ -80,6 +80,9 @@ func (t *trial) observe(entry event.Entry) {
 	t.replication.Observe(entry)
 	t.nemesis.Observe(entry)
 	t.chronicle.observe(entry)
+	if trim, ok := entry.Event.(event.LogTrimmed); ok {
+		t.recorder.Trimmed(entry.Node, trim)
+	}
 }
 
 // play runs the world until the operator has led it through all phases.
