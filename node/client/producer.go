@@ -88,6 +88,8 @@ func NewProducer(host *Host, settings config.Producer) (*Producer, error) {
 // If Send fails, the record was not written and done is not called. Otherwise
 // done, unless nil, is called once, later, and must not block. The records that
 // a partition acknowledges are reported in the order of their acknowledgement.
+//
+// With a transactional.id it needs an open transaction, which a failure dooms.
 func (p *Producer) Send(r Record, done func(Receipt, error)) error {
 	index, err := p.send(r, done)
 	if err != nil {
@@ -107,6 +109,13 @@ func (p *Producer) send(r Record, done callback) (index int32, err error) {
 	if err := p.core.Accepting(); err != nil {
 		return index, err
 	}
+	if index, err = p.append(r, index, done); err != nil && p.core.Accepting() == nil {
+		p.core.SendFailed(err)
+	}
+	return index, err
+}
+
+func (p *Producer) append(r Record, index int32, done callback) (_ int32, err error) {
 	topic, deadline := p.core.Topic(r.Topic), p.cluster.Process.Deadline(p.blockMax)
 	if err := p.cluster.AwaitPartition(topic.Metadata, max(index, 0), deadline); err != nil {
 		return index, err
@@ -159,8 +168,8 @@ func (p *Producer) PartitionsFor(topic string) ([]PartitionInfo, error) {
 	return partitionsFor(p.cluster, topic, p.blockMax)
 }
 
-// Close flushes for up to the timeout, and hangs up. Any sends still unfinished
-// then fail with ErrClosed, and Close itself with ErrTimedOut.
+// Close flushes and aborts any open transaction, for up to the timeout, and hangs
+// up. Any sends still unfinished then fail with ErrClosed, and Close itself with ErrTimedOut.
 func (p *Producer) Close(timeout time.Duration) error { return p.core.Close(timeout) }
 
 // callback is a producer.Listener that costs no allocation.

@@ -107,6 +107,10 @@ func (b *Broker) writeMarker(w markerWrite, done func(*kerr.Error)) {
 		done(err)
 		return
 	}
+	if w.topic == event.OffsetsTopic {
+		b.groups.completeTransaction(partition, w.ProducerID, w.ProducerEpoch, w.Committed, w.CoordinatorEpoch, w.TransactionVersion, done)
+		return
+	}
 	appended, err := partition.AppendMarker(w.ProducerID, w.ProducerEpoch, w.Committed, w.CoordinatorEpoch, w.TransactionVersion)
 	if err != nil {
 		done(err)

@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kafsim/kafsim/internal/record"
@@ -19,6 +20,8 @@ type queue struct {
 	sent      []*batch
 	muted     bool // a request is out, and only one may be
 	active    bool // it is in Producer.active
+	enlisted  bool // it is in the latest transaction
+	unadded   bool // its coordinator has yet to confirm that
 	sequencer
 }
 
@@ -106,6 +109,16 @@ func (b *batch) hasSequence() bool {
 	return b.bytes != nil && b.bytes.BaseSequence() != record.NoSequence
 }
 
+func (b *batch) identity() identity { return identity{b.bytes.ProducerID(), b.bytes.ProducerEpoch()} }
+
+func (b *batch) stamp(producer identity, sequence int32) {
+	if b.queue.enlisted {
+		b.bytes.SetTransactional(producer.id, producer.epoch, sequence)
+	} else {
+		b.bytes.SetProducer(producer.id, producer.epoch, sequence)
+	}
+}
+
 // seal turns the records into their final bytes.
 func (p *Producer) seal(b *batch) {
 	if b.bytes != nil {
@@ -150,6 +163,8 @@ func (p *Producer) retire(b *batch) {
 	b.finished = true
 	if q := b.queue; len(q.waiting) > 0 && q.waiting[0] == b {
 		q.waiting = q.waiting[1:]
+	} else if !b.inFlight && slices.Contains(q.waiting, b) {
+		q.waiting = without(q.waiting, b)
 	} else {
 		q.sent = without(q.sent, b)
 	}
@@ -173,10 +188,11 @@ func (p *Producer) acknowledge(b *batch, baseOffset, appendTime int64) {
 	p.spare = append(p.spare, b)
 }
 
-// fail finishes a batch that is in flight, has just been answered, or is first in its queue.
+// fail finishes a batch, and so dooms its transaction.
 func (p *Producer) fail(b *batch, cause error) {
 	p.retire(b)
 	b.queue.untrack(b)
+	p.SendFailed(cause)
 	for _, e := range b.entries {
 		if p.process.Alive() {
 			e.listener.Failed(b.queue.partition, cause, b.maybeWritten || b.inFlight)

@@ -63,7 +63,7 @@ func (s *sequencer) assign(b *batch, current identity) {
 }
 
 func (s *sequencer) number(b *batch) {
-	b.bytes.SetProducer(s.identity.id, s.identity.epoch, s.next)
+	b.stamp(s.identity, s.next)
 	s.next = record.AddSequence(s.next, b.bytes.Count())
 }
 
@@ -83,7 +83,7 @@ func (s *sequencer) replace(whole *batch, parts []*batch) {
 	}
 	sequence := whole.bytes.BaseSequence()
 	for _, part := range parts {
-		part.bytes.SetProducer(whole.bytes.ProducerID(), whole.bytes.ProducerEpoch(), sequence)
+		part.stamp(whole.identity(), sequence)
 		sequence = record.AddSequence(sequence, part.bytes.Count())
 	}
 	if i := slices.Index(s.tracked, whole); i >= 0 {
@@ -94,7 +94,9 @@ func (s *sequencer) replace(whole *batch, parts []*batch) {
 func (s *sequencer) untrack(b *batch) { s.tracked = without(s.tracked, b) }
 
 func (s *sequencer) acknowledged(b *batch) {
-	s.lastAcked = max(s.lastAcked, b.bytes.LastSequence())
+	if b.identity() == s.identity { // or else it expired in flight, under an earlier one
+		s.lastAcked = max(s.lastAcked, b.bytes.LastSequence())
+	}
 	s.untrack(b)
 }
 
@@ -128,6 +130,18 @@ func (s *sequencer) retriable(b *batch, cause *kerr.Error, logStartOffset int64)
 	return cause.Retriable
 }
 
+// retriableInTransaction is retriable where only an abort can bring a new epoch.
+func (s *sequencer) retriableInTransaction(b *batch, cause *kerr.Error, logStartOffset int64) bool {
+	switch cause {
+	case kerr.UnknownProducerID:
+		return logStartOffset == -1
+	case kerr.OutOfOrderSequenceNumber:
+		return !s.unresolved && !s.needsBump && !s.followsGap(b)
+	default:
+		return cause.Retriable || cause == kerr.ConcurrentTransactions
+	}
+}
+
 // followsGap reports whether a batch that was refused as out of order has no
 // earlier one to wait for.
 func (s *sequencer) followsGap(b *batch) bool {
@@ -141,8 +155,10 @@ func (s *sequencer) followsGap(b *batch) bool {
 // One that ran out of retries may have been written, so its numbers stand.
 func (p *Producer) repairSequences(q *queue, cause *kerr.Error, hadRetries bool) {
 	switch cause {
-	case kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ProducerFenced, kerr.UnsupportedVersion:
-		p.fatal = fmt.Errorf("the producer has failed for good: %w", cause)
+	case kerr.ProducerFenced:
+		p.die(fmt.Errorf("%w: %w", ErrFenced, cause))
+	case kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.InvalidProducerIDMapping, kerr.UnsupportedVersion:
+		p.die(cause)
 	case kerr.UnknownProducerID:
 		q.sequencer = newSequencer()
 	default:
@@ -205,6 +221,6 @@ func (p *Producer) identified(response *kmsg.InitProducerIDResponse, err error) 
 	if err == nil {
 		p.adopt(identity{response.ProducerID, response.ProducerEpoch})
 	} else if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
-		p.fatal = fmt.Errorf("could not get a producer id: %w", err)
+		p.die(fmt.Errorf("could not get a producer id: %w", err))
 	}
 }

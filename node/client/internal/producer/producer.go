@@ -13,6 +13,7 @@ import (
 
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
+	"github.com/kafsim/kafsim/node/client/internal/coordinator"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
@@ -44,10 +45,11 @@ type Producer struct {
 
 	identity   identity // none until a broker has given one
 	identifier identifier
+	transactor *transactor // nil without a transactional id
 
 	closing       bool
 	closeDeadline time.Duration
-	abandoned     bool  // the close deadline cut sends short
+	abandoned     bool  // the close deadline cut work short
 	fatal         error // once set, every send fails with it
 }
 
@@ -59,6 +61,13 @@ func New(view *cluster.Cluster, settings config.Producer) *Producer {
 		memory:  memory{free: settings.BufferMemory},
 		request: kmsg.ProduceRequest{Acks: int16(settings.Acks), TimeoutMillis: int32(settings.RequestTimeout.Milliseconds())},
 	}
+	if id := settings.TransactionalID; id != "" {
+		p.request.TransactionID = &id
+		p.transactor = &transactor{
+			coordinator: coordinator.New(view, coordinator.Transaction, id, settings.RequestTimeout),
+			groups:      map[string]*coordinator.Coordinator{}, unreported: ready,
+		}
+	}
 	p.timer = p.process.After(0, p.round)
 	view.OnChange = p.wake
 	return p
@@ -66,8 +75,15 @@ func New(view *cluster.Cluster, settings config.Producer) *Producer {
 
 func (p *Producer) wake() { p.timer.FireBy(p.process.Now()) }
 
-// Accepting says why the producer takes no more records, if that is so.
+// Accepting says why the producer takes no records, if that is so.
 func (p *Producer) Accepting() error {
+	if p.transactor != nil {
+		return p.allow("send", inTransaction)
+	}
+	return p.usable()
+}
+
+func (p *Producer) usable() error {
 	if err := p.cluster.Usable(); err != nil {
 		return err
 	}
@@ -125,6 +141,10 @@ func (p *Producer) batchWithRoom(q *queue, r record.Record, capacity int, deadli
 	b := p.newBatch(q, capacity)
 	b.serial, b.createdAt, b.memory = p.batchesMade, p.process.Now(), capacity
 	q.waiting = append(q.waiting, b)
+	if p.transactor != nil && !q.enlisted {
+		p.transactor.enlist(q)
+		p.wake()
+	}
 	if !q.active {
 		q.active = true
 		p.active = append(p.active, q)
@@ -133,7 +153,9 @@ func (p *Producer) batchWithRoom(q *queue, r record.Record, capacity int, deadli
 }
 
 // hurried reports whether batches go out without lingering.
-func (p *Producer) hurried() bool { return p.flushes > 0 || p.closing || len(p.memory.waiters) > 0 }
+func (p *Producer) hurried() bool {
+	return p.flushes > 0 || p.closing || len(p.memory.waiters) > 0 || p.transactor != nil && p.transactor.phase == committing
+}
 
 // Flush sends what has been appended, and blocks until all of it has finished.
 func (p *Producer) Flush() error {
@@ -156,7 +178,7 @@ func (p *Producer) unfinishedUpTo(serial uint64) bool {
 	})
 }
 
-// Close flushes for up to the timeout, fails what is left, and hangs up.
+// Close flushes and aborts any open transaction for up to the timeout, fails what is left, and hangs up.
 func (p *Producer) Close(timeout time.Duration) error {
 	if p.cluster.Usable() == nil && !p.process.InTask() {
 		return cluster.ErrNotInTask
@@ -168,7 +190,7 @@ func (p *Producer) Close(timeout time.Duration) error {
 		p.process.Wait(&p.cluster.Changed, sim.Never)
 	}
 	if p.abandoned {
-		return fmt.Errorf("closed with sends unfinished: %w", cluster.ErrTimedOut)
+		return fmt.Errorf("closed with sends or a transaction unfinished: %w", cluster.ErrTimedOut)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (p *Producer) answered(l *link, response kmsg.Response, err error) {
 			p.settle(b, outcomeIn(produced, b))
 		}
 	}
-	if p.closing || slices.ContainsFunc(p.active, func(q *queue) bool { return len(q.waiting) > 0 }) {
+	if p.closing || p.transactor != nil || slices.ContainsFunc(p.active, func(q *queue) bool { return len(q.waiting) > 0 }) {
 		p.wake()
 	}
 }
@@ -103,7 +103,7 @@ func (p *Producer) settleError(b *batch, result *outcome) {
 		for _, part := range slices.Backward(parts) {
 			b.queue.requeue(part)
 		}
-	case hasRetries && p.process.Now() < p.expiry(b) && b.queue.retriable(b, cause, result.LogStartOffset):
+	case hasRetries && p.process.Now() < p.expiry(b) && p.retriable(b, cause, result.LogStartOffset):
 		b.retries++
 		b.retryAt = p.cluster.RetryAt(b.retries)
 		b.queue.sent = without(b.queue.sent, b)
@@ -114,6 +114,13 @@ func (p *Producer) settleError(b *batch, result *outcome) {
 		}
 		p.fail(b, cluster.Refusal(result.ErrorCode, result.ErrorMessage))
 	}
+}
+
+func (p *Producer) retriable(b *batch, cause *kerr.Error, logStartOffset int64) bool {
+	if p.transactor != nil {
+		return b.queue.retriableInTransaction(b, cause, logStartOffset)
+	}
+	return b.queue.retriable(b, cause, logStartOffset)
 }
 
 // requeue puts a batch at the front, but behind any with a lower sequence.
@@ -134,7 +141,8 @@ func refusedBeforeAppend(cause *kerr.Error) bool {
 	case kerr.NotEnoughReplicas, kerr.MessageTooLarge, kerr.RecordListTooLarge,
 		kerr.CorruptMessage, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidRequiredAcks, kerr.InvalidTopicException,
 		kerr.OutOfOrderSequenceNumber, kerr.UnknownProducerID, kerr.InvalidProducerEpoch,
-		kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.ConcurrentTransactions, kerr.InvalidProducerIDMapping,
+		kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed,
 		kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat:
 		return true
 	}

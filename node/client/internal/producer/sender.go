@@ -48,7 +48,9 @@ func (p *Producer) round() {
 	if p.closing && p.finishClosing() {
 		return
 	}
-	if p.settings.Idempotence && !p.prepareSequences() {
+	if p.transactor != nil {
+		p.coordinate()
+	} else if p.settings.Idempotence && !p.prepareSequences() {
 		return
 	}
 	for _, q := range p.active {
@@ -63,7 +65,7 @@ func (p *Producer) round() {
 }
 
 func (p *Producer) finishClosing() bool {
-	if p.unfinishedUpTo(p.batchesMade) {
+	if p.unfinishedUpTo(p.batchesMade) || p.endsOnClose() {
 		if p.process.Now() < p.closeDeadline {
 			p.timer.FireBy(p.closeDeadline)
 			return false
@@ -141,7 +143,7 @@ func (p *Producer) readyLeader(q *queue) *cluster.Node {
 // drainable reports whether the queue's first batch may go out. A retry waits
 // out its backoff, unless the partition has a new leader (KIP-951).
 func (p *Producer) drainable(q *queue, leaderEpoch int32) bool {
-	if len(q.waiting) == 0 || q.muted {
+	if len(q.waiting) == 0 || q.muted || q.unadded {
 		return false
 	}
 	b := q.waiting[0]
