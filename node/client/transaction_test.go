@@ -77,7 +77,7 @@ func (s *sender) begin(value string) {
 }
 
 // visible is what a new consumer reads.
-func (c *transacting) visible(level config.IsolationLevel) (values []string) {
+func (c *transacting) visible(level config.Isolation) (values []string) {
 	reader := c.consumer(func(s *config.Consumer) { s.Isolation = level })
 	defer reader.Close()
 	for range 4 {
