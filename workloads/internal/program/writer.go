@@ -18,6 +18,7 @@ type writer struct {
 	acks     history.Acks
 	random   *sim.Rand
 	payloads *payloads
+	cleanup  cleanup
 	warm     map[string]int // by topic, how many of its partitions have taken a write
 }
 
@@ -30,6 +31,7 @@ func newWriter(i *instance, settings config.Producer) *writer {
 	return &writer{
 		instance: i, rig: rig, producer: producer, id: i.enrol(), acks: history.Acks(settings.Acks),
 		random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize), warm: map[string]int{},
+		cleanup: declareCleanup(rig),
 	}
 }
 
@@ -43,6 +45,7 @@ func (w *writer) send(topic string, partition *int32, done func(error)) {
 // sendRecord writes a record that carries the recorder's next identity.
 func (w *writer) sendRecord(record client.Record, done func(error)) {
 	id := w.rig.Recorder.Send(w.id, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks)
+	w.cleanup.sending(id, &record, w.process.WallMillis())
 	complete := func(receipt client.Receipt, err error) {
 		w.record(id, receipt, err)
 		if done != nil {
@@ -62,6 +65,7 @@ func (w *writer) record(id history.RecordID, receipt client.Receipt, err error) 
 	switch {
 	case err == nil:
 		recorder.SendOK(id, partition, receipt.Offset)
+		w.cleanup.acknowledged(id, receipt)
 	case client.MaybeWritten(err):
 		recorder.SendInfo(id, partition, err.Error())
 	default:
