@@ -51,12 +51,13 @@ func (v *Verifier) send(peer *wire.Peer, inquiries []inquiry, done func()) {
 	request := &kmsg.AddPartitionsToTxnRequest{}
 	var asked []inquiry
 	for _, i := range inquiries {
-		// A request names a transactional id once, so only its latest epoch is asked about.
-		if slices.ContainsFunc(inquiries, i.outdatedBy) {
+		switch {
+		case slices.ContainsFunc(inquiries, i.outdatedBy):
+			// A request names a transactional id once, so only its latest epoch is asked about.
 			i.done(kerr.InvalidProducerEpoch)
-		} else if i.join(request) {
+		case i.join(request):
 			asked = append(asked, i)
-		} else {
+		default:
 			i.done(kerr.NetworkException)
 		}
 	}

@@ -44,7 +44,11 @@ func (w *writer) send(topic string, partition *int32, done func(error)) {
 
 // sendRecord writes a record that carries the recorder's next identity.
 func (w *writer) sendRecord(record client.Record, done func(error)) {
-	id := w.rig.Recorder.Send(w.id, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks)
+	w.submit(w.rig.Recorder.Send(w.id, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks), record, done)
+}
+
+// submit hands the producer a record whose send the history already has.
+func (w *writer) submit(id history.RecordID, record client.Record, done func(error)) {
 	w.cleanup.sending(id, &record, w.process.WallMillis())
 	complete := func(receipt client.Receipt, err error) {
 		w.record(id, receipt, err)
