@@ -18,8 +18,9 @@ type reader struct {
 	rig       *Rig
 	consumer  *client.Consumer
 	id        history.Process
-	reads     []history.Read
-	positions []int64 // by history.PartitionID; -1 where there is none
+	reads     []history.Read // of the latest poll, one for each of its records
+	positions []int64        // by history.PartitionID; -1 where there is none
+	failure   error          // of the latest poll, unless it was about one partition
 }
 
 func newReader(i *instance, settings config.Consumer) *reader {
@@ -27,6 +28,9 @@ func newReader(i *instance, settings config.Consumer) *reader {
 	consumer, err := client.NewConsumer(i.host, settings)
 	must(err)
 	r := &reader{instance: i, rig: i.application.rig, consumer: consumer, id: i.enrol()}
+	if settings.Isolation == config.ReadCommitted {
+		r.rig.Recorder.SetIsolation(r.id, history.ReadCommitted)
+	}
 	consumer.OnReset(r.noteReset)
 	return r
 }
@@ -58,7 +62,7 @@ func (r *reader) noteReset(reset client.Reset) {
 	partition := r.idOf(reset.Partition)
 	r.positions[partition] = reset.To
 	switch reset.Reason {
-	case client.ResetInitial, client.ResetRequested:
+	case client.ResetInitial, client.ResetRequested, client.ResetCommitted, client.ResetUncommitted:
 		recorder.Seek(r.id, partition, reset.To)
 	case client.ResetTruncated:
 		recorder.ResetTruncated(r.id, partition, reset.To)
@@ -67,16 +71,17 @@ func (r *reader) noteReset(reset client.Reset) {
 	}
 }
 
-// poll returns the records of one poll, and deals with its error.
-func (r *reader) poll() []client.ConsumerRecord {
+func (r *reader) poll() []client.ConsumerRecord { return r.pollFor(pollTimeout) }
+
+// pollFor returns the records of one poll, and deals with its error.
+func (r *reader) pollFor(timeout time.Duration) []client.ConsumerRecord {
 	recorder := r.rig.Recorder
 	invoked := recorder.Now()
-	records, err := r.consumer.Poll(pollTimeout)
-	if err != nil {
+	records, err := r.consumer.Poll(timeout)
+	if r.reads, r.failure = r.reads[:0], nil; err != nil {
 		r.recover(invoked, err)
 		return nil
 	}
-	r.reads = r.reads[:0]
 	var partition history.PartitionID
 	for i := range records {
 		record := &records[i]
@@ -90,7 +95,20 @@ func (r *reader) poll() []client.ConsumerRecord {
 		})
 	}
 	recorder.Poll(r.id, invoked, r.reads)
+	if len(records) == 0 {
+		r.notePositions()
+	}
 	return records
+}
+
+// notePositions records the progress that no record shows: past markers, aborted records and gaps.
+func (r *reader) notePositions() {
+	for _, position := range r.consumer.Positions() {
+		if id := r.idOf(position.Partition); position.Offset > r.positions[id] {
+			r.positions[id] = position.Offset
+			r.rig.Recorder.Position(r.id, id, position.Offset)
+		}
+	}
 }
 
 // recover does what a careful application does about a failed poll.
@@ -98,11 +116,12 @@ func (r *reader) recover(invoked history.Instant, err error) {
 	failure, ok := errors.AsType[*client.PartitionError](err)
 	switch {
 	case !ok:
+		r.failure = err
 		r.process.Sleep(retryPause)
 	case errors.Is(err, client.ErrCorrupt):
 		r.rig.Recorder.PollCorrupt(r.id, invoked, r.rig.Recorder.Partition(failure.Partition), failure.Offset)
 		r.seek(failure.Partition, failure.Offset+1)
-	case errors.Is(err, client.ErrTruncated):
+	case errors.Is(err, client.ErrTruncated) && failure.Divergence >= 0:
 		r.seek(failure.Partition, failure.Divergence)
 	default:
 		r.process.Sleep(retryPause)
