@@ -20,3 +20,11 @@ const (
 	MarkCompaction         Mark = "compaction"
 	MarkTombstoneRemoved   Mark = "tombstone-removed"
 )
+
+// Marks lists every situation that runs count.
+func Marks() []Mark {
+	return []Mark{
+		MarkControllerFailover, MarkLeaderChange, MarkUnderMinISR, MarkEligibleElection, MarkUncleanElection,
+		MarkLastKnownElection, MarkTruncation, MarkDeduplicatedRetry, MarkRequestAfterRetry, MarkTornTail,
+	}
+}

@@ -26,6 +26,7 @@ const stepsAtOneInstantMax = 1 << 22
 type trial struct {
 	scenario    *scenario.Scenario
 	world       *sim.World
+	network     *netsim.Network
 	cluster     *node.Cluster
 	nemesis     *nemesis.Nemesis
 	operator    *operator
@@ -33,6 +34,7 @@ type trial struct {
 	recorder    *history.Recorder
 	replication *checker.Replication
 	chronicle   *chronicle
+	afterStep   func() // nil unless the run is being recorded
 
 	unhealed []event.PartitionChanged // partitions whose ISR was not whole in time
 }
@@ -41,7 +43,7 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 	world := sim.NewWorld(seed)
 	network := netsim.New(world, netsim.Datacenter())
 	t := &trial{
-		scenario: s, world: world, recorder: history.NewRecorder(world.Now),
+		scenario: s, world: world, network: network, recorder: history.NewRecorder(world.Now),
 		replication: checker.NewReplication(), chronicle: newChronicle(),
 	}
 	var err error
@@ -95,6 +97,9 @@ func (t *trial) play(schedule nemesis.Schedule) (err error) {
 	})
 	for instant, steps := t.world.Now(), 0; !done; steps++ {
 		sim.Assert(t.world.Step(), "the operator waits only with a deadline")
+		if t.afterStep != nil {
+			t.afterStep()
+		}
 		if t.world.Now() > instant {
 			instant, steps = t.world.Now(), 0
 		}

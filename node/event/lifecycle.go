@@ -28,6 +28,7 @@ type LogCompacted struct {
 	EndOffset         int64
 	RecordsRemoved    int64
 	TombstonesRemoved int64 // those among them whose delete.retention.ms was over
+	WallMillis        int64 // the broker's own clock when the round began, by which it judges that
 }
 
 // MarkerWritten says that a leader appended the marker that ends a transaction
