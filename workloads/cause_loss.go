@@ -1,0 +1,97 @@
+package workloads
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+)
+
+// blameGone explains a record that was acknowledged or read at an offset, and is no longer there.
+func (t *trial) blameGone(e checker.Evidence) blame {
+	if e.Function == history.OpSend && e.Acks == history.AcksNone {
+		return blame{cause: CauseSettings, advice: []string{adviseAcksAll}, story: func() []string {
+			var s story
+			s.add(e.Completed, e.Process+" handed the record to the network and, with acks=0, asked for no answer")
+			t.addStrikes(&s, e.Completed, e.Completed+time.Second, nil)
+			return s.lines()
+		}}
+	}
+	fate, found := t.fateOf(e)
+	if !found || !fate.Dropped {
+		return blameBug()
+	}
+	b := blameBug()
+	switch {
+	case fate.Committed:
+		b = t.blameLeadership(e.Partition, fate)
+	case fate.Request.Acks == int16(history.AcksLeader):
+		b = blame{cause: CauseSettings, advice: []string{adviseAcksAll}}
+	}
+	b.story = func() []string { return t.tellDrop(e.Partition, fate) }
+	return b
+}
+
+// blameLoss explains the latest cut of the committed log, before a time, that took away the offset.
+func (t *trial) blameLoss(partition event.Partition, offset int64, before time.Duration) blame {
+	for _, loss := range slices.Backward(t.replication.Losses()) {
+		if loss.Partition != partition || loss.By.Time > before || loss.OffsetLast < offset {
+			continue
+		}
+		for _, fate := range t.replication.Fates(partition, loss.Offset) {
+			if fate.Committed && fate.Dropped && fate.DroppedBy == loss.By {
+				b := t.blameLeadership(partition, fate)
+				b.story = func() []string { return t.tellDrop(partition, fate) }
+				return b
+			}
+		}
+	}
+	return blameBug()
+}
+
+// blameLeadership explains why a leader took over without a committed batch.
+func (t *trial) blameLeadership(partition event.Partition, fate checker.Fate) blame {
+	by, replicas := fate.DroppedBy, t.chronicle.stateAt(partition, fate.CommittedAt).Replicas
+	settings := func(advice ...string) blame { return blame{cause: CauseSettings, advice: advice} }
+	switch {
+	case !by.Unsafe:
+		return blameBug()
+	case by.Election == event.UncleanElection:
+		return settings(adviseCleanOnly)
+	case !by.LostData:
+		return blameBug()
+	case len(replicas) == 1:
+		return settings(adviseReplicas, adviseMinISR)
+	}
+	if destroyers := t.excesses(replicas, by.Time); len(destroyers) > 0 {
+		b := blame{cause: CauseFaults}
+		if !slices.ContainsFunc(destroyers, func(s nemesis.Strike) bool {
+			return s.Fault.Kind == nemesis.DiskReplace || s.Fault.Kind == nemesis.BitRot
+		}) {
+			b.advice = []string{adviseFlush}
+		}
+		return b
+	}
+	switch {
+	case fate.MinISR < 2:
+		return settings(adviseMinISR)
+	case !t.scenario.Broker.EligibleLeaderReplicas:
+		return settings(adviseELR)
+	default:
+		return blameBug()
+	}
+}
+
+// excesses lists the faults on the replicas, before a time, that went beyond Kafka's promise.
+func (t *trial) excesses(replicas []int32, before time.Duration) []nemesis.Strike {
+	return slices.DeleteFunc(slices.Clone(t.nemesis.Strikes()), func(s nemesis.Strike) bool {
+		return s.Beyond == "" || s.Time > before || s.Fault.Kind == nemesis.ClockSkew || !struck(s, replicas)
+	})
+}
+
+func struck(strike nemesis.Strike, nodes []int32) bool {
+	return slices.ContainsFunc(nodes, func(id int32) bool { return slices.Contains(strike.Machines, nodeName(id)) })
+}
