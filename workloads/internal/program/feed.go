@@ -119,9 +119,13 @@ func (f *feed) produce(number int, i *instance) {
 	reach(feedReady)
 	if i.await(func() bool { return f.end != 0 }) {
 		gap := time.Second * time.Duration(len(f.rig.Producers)) / time.Duration(f.rig.Scenario.Workload.Rate)
+		write := func(topic string) { f.write(w, topic) }
+		if f.rig.Scenario.Workload.Resend {
+			write = (&resender{writer: w}).send
+		}
 		w.pace(gap, f.end, func() {
 			if topic := f.topics[w.random.Int(len(f.topics))].Name; w.warmUp(topic) == nil {
-				f.write(w, topic)
+				write(topic)
 			}
 		})
 	}
