@@ -42,8 +42,7 @@ func (f *File) Append(parts ...[]byte) error {
 	node.noteWrite(disk.world.Now())
 	if cap(node.data)-start < size {
 		// Doubling saves copies while a file is small, and would waste memory once it is not.
-		room := max(size, min(start, doublingSizeMax), start/4)
-		node.data = append(make([]byte, 0, start+room), node.data...)
+		node.grow(max(size, min(start, doublingSizeMax), start/4))
 	}
 	for _, part := range parts {
 		node.data = append(node.data, part...)

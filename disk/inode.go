@@ -71,6 +71,22 @@ func (n *inode) writeBack(now time.Duration) {
 	}
 }
 
+// grow moves the data to an array with more room. The snapshots of it move
+// along, or they would keep the old array alive.
+func (n *inode) grow(room int) {
+	old := n.data
+	n.data = append(make([]byte, 0, len(old)+room), old...)
+	follow := func(content *[]byte) {
+		if size := len(*content); size > 0 && size <= len(old) && &(*content)[0] == &old[0] {
+			*content = n.data[:size:size]
+		}
+	}
+	follow(&n.durable)
+	for i := range n.aging {
+		follow(&n.aging[i].content.data)
+	}
+}
+
 func (n *inode) truncate(size int) {
 	n.data = n.data[:size:size] // the next append copies, and leaves readers' bytes alone
 	n.intact, n.queued = min(n.intact, size), min(n.queued, size)
