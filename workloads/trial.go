@@ -31,6 +31,7 @@ type trial struct {
 	nemesis     *nemesis.Nemesis
 	operator    *operator
 	program     program.Program
+	rig         *program.Rig
 	recorder    *history.Recorder
 	replication *checker.Replication
 	chronicle   *chronicle
@@ -74,6 +75,7 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 		}
 	}
 	t.nemesis = nemesis.New(world, setting)
+	t.rig = rig
 	t.program, err = program.New(rig)
 	return t, err
 }
@@ -82,6 +84,7 @@ func (t *trial) observe(entry event.Entry) {
 	t.replication.Observe(entry)
 	t.nemesis.Observe(entry)
 	t.chronicle.observe(entry)
+	t.rig.ObserveGroups(entry)
 	if trim, ok := entry.Event.(event.LogTrimmed); ok {
 		t.recorder.Trimmed(entry.Node, trim)
 	}

@@ -136,6 +136,17 @@ func (r *reader) seek(partition client.Partition, offset int64) {
 	must(r.consumer.Seek(partition, offset))
 }
 
+// rewind has the records of the latest poll read again.
+func (r *reader) rewind(records []client.ConsumerRecord) {
+	var rewound []client.Partition
+	for _, record := range records {
+		if !slices.Contains(rewound, record.Partition) {
+			rewound = append(rewound, record.Partition)
+			r.seek(record.Partition, record.Offset)
+		}
+	}
+}
+
 // reached reports whether the consumer stands at or beyond the ends.
 func (r *reader) reached(ends ...logEnd) bool {
 	return !slices.ContainsFunc(ends, func(end logEnd) bool {

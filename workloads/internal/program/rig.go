@@ -58,6 +58,7 @@ type Rig struct {
 	Partitions func() []client.Partition
 
 	progress sim.Signal
+	cohorts  []*cohort // the consumer groups
 }
 
 // await blocks a task until the condition holds or the deadline passes, and
