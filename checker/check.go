@@ -35,6 +35,8 @@ func Check(h *history.History) Result {
 	a := analysis{Ledger: ledger.New(h), result: Result{Counts: count(h)}}
 	if a.result.Counts.SendsOK == 0 {
 		a.giveUp("no write was acknowledged")
+	} else if !a.anyCommitted() {
+		a.giveUp("no transaction with an acknowledged write committed")
 	}
 	a.checkWrites()
 	a.checkReads()
@@ -64,6 +66,15 @@ func count(h *history.History) Counts {
 		sends[h.Ops[h.Sends[i].Op].Outcome]++
 	}
 	return Counts{sends[history.OK], sends[history.Fail], sends[history.Info], len(h.Reads)}
+}
+
+func (a *analysis) anyCommitted() bool {
+	for i := range a.History.Sends {
+		if record := history.RecordID(i + 1); a.SendOp(record).Outcome == history.OK && a.State(record) == ledger.Committed {
+			return true
+		}
+	}
+	return false
 }
 
 // analysis is one call of Check.

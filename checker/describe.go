@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/event"
@@ -47,7 +48,7 @@ func (a Anomaly) String() string {
 	case WriteReadCycle:
 		return fmt.Sprintf("Transactions depend on their own writes: %s.", join(a.Witness))
 	case WrongTotal:
-		return fmt.Sprintf("The total is off by %d, and this is all that remains of a transfer: %s.", a.Total, join(a.Witness))
+		return fmt.Sprintf("The total is off by %d, and this transfer does not balance: %s.", a.Total, join(a.Witness))
 	case ProcessedTwice:
 		return fmt.Sprintf("Group %s processed a record again: %s.", a.Group, join(a.Witness))
 	case NeverProcessed:
@@ -70,7 +71,7 @@ func (a Anomaly) describeStuck() string {
 	var what string
 	switch first.Function {
 	case history.OpSend:
-		what = fmt.Sprintf("%s had no outcome for record %d, sent at %v,", first.Process, first.Record, first.Invoked)
+		what = fmt.Sprintf("%s had no outcome for record %d, sent at %v,", first.Process, first.Record, rounded(first.Invoked))
 	case history.OpExpectWrite:
 		what = fmt.Sprintf("%v had taken no write", a.Partition)
 	case history.OpExpectCatchUp:
@@ -84,7 +85,7 @@ func (a Anomaly) describeStuck() string {
 	default:
 		what = fmt.Sprintf("%s had not finished the final read of %v", first.Process, a.Partition)
 	}
-	return fmt.Sprintf("%s by %v, although the faults had ended.", what, a.Time)
+	return fmt.Sprintf("%s by %v, although the faults had ended.", what, rounded(a.Time))
 }
 
 func (a Anomaly) describeInvariant() string {
@@ -106,7 +107,7 @@ func (a Anomaly) describeInvariant() string {
 	default:
 		what = fmt.Sprintf("led %v without committed %s", a.Partition, a.offsets())
 	}
-	return fmt.Sprintf("At %v, in epoch %d, broker %d %s.", a.Time, a.Epoch, a.Brokers[0], what)
+	return fmt.Sprintf("At %v, in epoch %d, broker %d %s.", rounded(a.Time), a.Epoch, a.Brokers[0], what)
 }
 
 func (a Anomaly) offsets() string {
@@ -131,9 +132,9 @@ func (t TransactionEvidence) String() string {
 	case t.Committing == history.Never:
 		return fmt.Sprintf("transaction %d (never asked to commit)", t.Number)
 	case t.Outcome == history.Fail:
-		return fmt.Sprintf("transaction %d (aborted at %v)", t.Number, t.Ended)
+		return fmt.Sprintf("transaction %d (aborted at %v)", t.Number, rounded(t.Ended))
 	default:
-		return fmt.Sprintf("transaction %d (asked to commit at %v: %v)", t.Number, t.Committing, t.Outcome)
+		return fmt.Sprintf("transaction %d (asked to commit at %v: %v)", t.Number, rounded(t.Committing), t.Outcome)
 	}
 }
 
@@ -146,54 +147,54 @@ func (e Evidence) describe() string {
 		if e.Record != history.NoRecord {
 			record = fmt.Sprintf("record %d", e.Record)
 		}
-		return fmt.Sprintf("%s read %s at %s at %v", e.Process, record, e.place(), e.Completed)
+		return fmt.Sprintf("%s read %s at %s at %v", e.Process, record, e.place(), rounded(e.Completed))
 	case history.OpPollCorrupt:
-		return fmt.Sprintf("%s met a corrupt batch at %s at %v", e.Process, e.place(), e.Completed)
+		return fmt.Sprintf("%s met a corrupt batch at %s at %v", e.Process, e.place(), rounded(e.Completed))
 	case history.OpEndOffset:
 		return fmt.Sprintf("%s asked at %v and was told at %v that %v ends at offset %d",
-			e.Process, e.Invoked, e.Completed, e.Partition, e.Offset)
+			e.Process, rounded(e.Invoked), rounded(e.Completed), e.Partition, e.Offset)
 	case history.OpSeek, history.OpResetOutOfRange, history.OpResetTruncated:
-		return fmt.Sprintf("%s moved to %s at %v", e.Process, e.place(), e.Completed)
+		return fmt.Sprintf("%s moved to %s at %v", e.Process, e.place(), rounded(e.Completed))
 	case history.OpStableOffset:
 		return fmt.Sprintf("%s asked at %v and was told at %v that %v is stable up to offset %d",
-			e.Process, e.Invoked, e.Completed, e.Partition, e.Offset)
+			e.Process, rounded(e.Invoked), rounded(e.Completed), e.Partition, e.Offset)
 	case history.OpAssigned:
-		return fmt.Sprintf("%s held %v in generation %d at %v", e.Process, e.Partition, e.Epoch, e.Completed)
+		return fmt.Sprintf("%s held %v in generation %d at %v", e.Process, e.Partition, e.Epoch, rounded(e.Completed))
 	case history.OpProcessed:
-		return fmt.Sprintf("%s processed record %d from %s at %v", e.Process, e.Record, e.place(), e.Completed)
+		return fmt.Sprintf("%s processed record %d from %s at %v", e.Process, e.Record, e.place(), rounded(e.Completed))
 	case history.OpCommitOffsets:
-		return fmt.Sprintf("%s began at %v to commit %s (%v)", e.Process, e.Invoked, e.place(), e.Outcome)
+		return fmt.Sprintf("%s began at %v to commit %s (%v)", e.Process, rounded(e.Invoked), e.place(), e.Outcome)
 	case history.OpFetchOffsets:
 		answer := "at " + e.place()
 		if e.Offset < 0 {
 			answer = "nowhere in " + e.place()
 		}
-		return fmt.Sprintf("%s asked at %v and was told at %v that the group stands %s", e.Process, e.Invoked, e.Completed, answer)
+		return fmt.Sprintf("%s asked at %v and was told at %v that the group stands %s", e.Process, rounded(e.Invoked), rounded(e.Completed), answer)
 	case history.OpInit:
-		return fmt.Sprintf("%s took over the transactional id at %v", e.Process, e.Completed)
+		return fmt.Sprintf("%s took over the transactional id at %v", e.Process, rounded(e.Completed))
 	case history.OpScan, history.OpFinalRead:
-		return fmt.Sprintf("%s began at %v to read up to %s", e.Process, e.Invoked, e.place())
+		return fmt.Sprintf("%s began at %v to read up to %s", e.Process, rounded(e.Invoked), e.place())
 	case history.OpTrimmed:
-		return fmt.Sprintf("the log's start moved to %s at %v", e.place(), e.Completed)
+		return fmt.Sprintf("the log's start moved to %s at %v", e.place(), rounded(e.Completed))
 	default:
-		return fmt.Sprintf("%v for %s began at %v", e.Function, e.place(), e.Invoked)
+		return fmt.Sprintf("%v for %s began at %v", e.Function, e.place(), rounded(e.Invoked))
 	}
 }
 
 func (e Evidence) describeSend() string {
-	sent := fmt.Sprintf("%s sent record %d at %v", e.Process, e.Record, e.Invoked)
+	sent := fmt.Sprintf("%s sent record %d at %v", e.Process, e.Record, rounded(e.Invoked))
 	if e.Resend > 0 {
 		sent += " once more"
 	}
 	switch {
 	case e.Outcome == history.Fail:
-		return fmt.Sprintf("%s and was told at %v that it had failed", sent, e.Completed)
+		return fmt.Sprintf("%s and was told at %v that it had failed", sent, rounded(e.Completed))
 	case e.Outcome == history.Info:
 		return fmt.Sprintf("%s to %s with an unknown outcome", sent, e.place())
 	case e.Acks == history.AcksNone:
 		return fmt.Sprintf("%s to %s with acks=0", sent, e.place())
 	default:
-		return fmt.Sprintf("%s and had it acknowledged at %v for %s", sent, e.Completed, e.place())
+		return fmt.Sprintf("%s and had it acknowledged at %v for %s", sent, rounded(e.Completed), e.place())
 	}
 }
 
@@ -207,6 +208,8 @@ func (e Evidence) place() string {
 		return fmt.Sprintf("offset %d of %v", e.Offset, e.Partition)
 	}
 }
+
+func rounded(at time.Duration) time.Duration { return at.Round(time.Millisecond) }
 
 func join(witness []Evidence) string {
 	clauses := make([]string, len(witness))

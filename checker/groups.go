@@ -11,18 +11,18 @@ import (
 type group struct {
 	*analysis
 	history.Group
-	id          history.GroupID
-	tracks      []track // by PartitionID
-	depositions []int32
+	id     history.GroupID
+	tracks []track // by PartitionID
+	// depositions holds for each broker, and for AnyBroker, those that ended later than any before.
+	depositions map[int32][]*history.Op
 }
 
 // track is a group's dealings with one partition, each in the order of the history.
 type track struct {
-	commits, fetches, expectations []placed
+	commits, fetches, expiries, expectations []placed
 	// advances are the commits, seeks and resets that each went further than any before.
-	advances  []placed
-	expiredAt int64 // the order of the instant when its offset first expired, or Never
-	stuck     bool  // it did not catch up
+	advances []placed
+	stuck    bool // it did not catch up
 }
 
 // placed is one of the places that an operation names.
@@ -46,7 +46,7 @@ func (a *analysis) checkGroups() {
 
 func (g *group) gather() {
 	h := g.History
-	g.tracks = slices.Repeat([]track{{expiredAt: history.Never}}, len(h.Partitions))
+	g.tracks, g.depositions = make([]track, len(h.Partitions)), map[int32][]*history.Op{}
 	for i := range h.Ops {
 		op := &h.Ops[i]
 		for _, mark := range h.MarksOf(op) {
@@ -66,7 +66,11 @@ func (g *group) gather() {
 
 func (g *group) add(op *history.Op, at placed) {
 	if op.Function == history.OpDeposed {
-		g.depositions = append(g.depositions, at.op)
+		for _, broker := range [...]int32{at.Broker, history.AnyBroker} {
+			if known := g.depositions[broker]; len(known) == 0 || known[len(known)-1].Completed.Order < op.Completed.Order {
+				g.depositions[broker] = append(known, op)
+			}
+		}
 		return
 	}
 	switch t := &g.tracks[at.Partition]; op.Function {
@@ -77,7 +81,7 @@ func (g *group) add(op *history.Op, at placed) {
 	case history.OpFetchOffsets:
 		t.fetches = append(t.fetches, at)
 	case history.OpOffsetsExpired:
-		t.expiredAt = min(t.expiredAt, op.Invoked.Order)
+		t.expiries = append(t.expiries, at)
 	default:
 		t.expectations = append(t.expectations, at)
 	}

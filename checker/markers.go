@@ -36,9 +36,9 @@ func (d decisions) changed(e event.TransactionChanged) {
 	}
 	d.producers[e.ProducerID] = producerState{e.Partition, d.loads[e.Partition], e.ProducerEpoch}
 	switch e.State {
-	case event.TransactionPrepareCommit:
+	case event.TransactionPrepareCommit, event.TransactionCompleteCommit:
 		d.endings[ending{e.ProducerID, e.ProducerEpoch, true}] = true
-	case event.TransactionPrepareAbort:
+	case event.TransactionPrepareAbort, event.TransactionCompleteAbort:
 		d.endings[ending{e.ProducerID, e.ProducerEpoch, false}] = true
 	}
 }

@@ -42,7 +42,10 @@ func (g *group) checkOffsets(t *track) {
 	milestones, found := r.milestones(), len(g.result.Anomalies)
 	reported := map[int64]bool{} // however often one wrong offset is fetched, it is one anomaly
 	for _, fetch := range t.fetches {
-		if anomaly, wrong := r.judge(fetch, milestones); wrong && !reported[fetch.Offset] {
+		if reported[fetch.Offset] {
+			continue
+		}
+		if anomaly, wrong := r.judge(fetch, milestones); wrong {
 			reported[fetch.Offset] = true
 			g.accuse(anomaly)
 		}
@@ -56,8 +59,9 @@ func (r *register) indexSources() {
 	h := r.History
 	// At first there is no offset, and after an expiry there may be none again.
 	all := []source{{placed: placed{history.Mark{Offset: history.NoOffset}, none}}}
-	if r.expiredAt != history.Never {
-		all = append(all, source{placed: all[0].placed, visibleAt: r.expiredAt, settledAt: history.Never})
+	for _, expiry := range r.expiries {
+		at := h.Ops[expiry.op].Invoked.Order
+		all = append(all, source{placed: all[0].placed, visibleAt: at, settledAt: at})
 	}
 	for _, commit := range r.commits {
 		op := &h.Ops[commit.op]
@@ -118,15 +122,12 @@ func (r *register) milestones() []milestone {
 // freshAt returns the order of the instant that an answer must be up to date with:
 // its call, or earlier if it may come from a coordinator that was deposed then.
 func (r *register) freshAt(fetch placed) int64 {
-	h := r.History
-	calledAt := h.Ops[fetch.op].Invoked.Order
-	for _, index := range r.depositions {
-		op := &h.Ops[index]
-		if op.Completed.Order > calledAt && (fetch.Broker == history.AnyBroker || fetch.Broker == h.Mark(op).Broker) {
-			return min(calledAt, op.Invoked.Order)
-		}
+	calledAt, depositions := r.History.Ops[fetch.op].Invoked.Order, r.depositions[fetch.Broker]
+	ended := sort.Search(len(depositions), func(i int) bool { return depositions[i].Completed.Order > calledAt })
+	if ended == len(depositions) {
+		return calledAt
 	}
-	return calledAt
+	return min(calledAt, depositions[ended].Invoked.Order)
 }
 
 func (r *register) judge(fetch placed, milestones []milestone) (anomaly Anomaly, wrong bool) {
@@ -179,6 +180,8 @@ func (r *register) checkLinearizable() {
 			continue
 		}
 		switch shown, _ := r.sourceOf(fetch); {
+		case fetch.Offset == history.NoOffset && len(r.expiries) > 0:
+			kind = linear.ReadLate
 		case shown.settledAt != history.Never:
 		case len(r.sources[fetch.Offset]) > 1 || h.Ops[shown.op].Retried:
 			kind = linear.ReadLate
@@ -192,8 +195,8 @@ func (r *register) checkLinearizable() {
 	if verdict.GaveUp {
 		r.giveUp(fmt.Sprintf("the search for a linearization of the offsets of group %s ran out of steps", r.Name))
 	}
-	for _, index := range verdict.Rejected {
-		r.accuse(about(NonlinearizableOffset, r.leadingUpTo(origins[index], origins)...))
+	if len(verdict.Rejected) > 0 {
+		r.accuse(about(NonlinearizableOffset, r.leadingUpTo(origins[verdict.Rejected[0]], origins)...))
 	}
 }
 

@@ -26,9 +26,14 @@ type cursor struct {
 func (a *analysis) checkPollOrder() {
 	h := a.History
 	cursors := newGrid[cursor](h)
+	polledIn := make([]history.TransactionID, len(h.Clients)) // of each consumer's latest poll
 	for i := range h.Ops {
 		switch op := &h.Ops[i]; op.Function {
 		case history.OpPoll:
+			if id := polledIn[op.Process]; id != op.Transaction {
+				a.leaveTransaction(cursors.rows[op.Process], id)
+				polledIn[op.Process] = op.Transaction
+			}
 			for _, index := range a.OfRead[op.Reads.From:op.Reads.To] {
 				entry := &a.Entries[index]
 				a.advance(cursors.at(op.Process, entry.Partition), int32(i), entry)
@@ -55,6 +60,17 @@ func (a *analysis) checkPollOrder() {
 		for i := range row {
 			a.report(row[i].suspects...)
 		}
+	}
+}
+
+// leaveTransaction forgets where a consumer's polls had taken it, unless their
+// transaction committed. After an abort it may go on or rewind any distance.
+func (a *analysis) leaveTransaction(row []cursor, id history.TransactionID) {
+	if h := a.History; id == history.NoTransaction || h.Ops[h.Transaction(id).Op].Outcome == history.OK {
+		return
+	}
+	for i := range row {
+		row[i].placed = row[i].placed && row[i].entry == nil
 	}
 }
 
@@ -97,10 +113,7 @@ func (a *analysis) advance(c *cursor, poll int32, entry *ledger.Entry) {
 func (a *analysis) checkSkip(c *cursor, poll int32, entry *ledger.Entry) {
 	log := &a.Logs[entry.Partition]
 	from := min(max(c.owed, a.StartAt(log, poll)), entry.Offset)
-	skipped := log.Trusted[a.rank(log.Trusted, from):a.rank(log.Trusted, entry.Offset)]
-	if log.Policy.Compacted {
-		skipped = a.unremovable(skipped, a.History.Ops[poll].Completed.Order)
-	}
+	skipped := log.Unremovable(a.rank(log.Trusted, from), a.rank(log.Trusted, entry.Offset), a.History.Ops[poll].Completed.Order)
 	if len(skipped) == 0 {
 		return
 	}
@@ -112,17 +125,6 @@ func (a *analysis) checkSkip(c *cursor, poll int32, entry *ledger.Entry) {
 	} else {
 		a.report(anomaly)
 	}
-}
-
-// unremovable returns the entries that compaction cannot have removed by an instant.
-func (a *analysis) unremovable(entries []int32, order int64) []int32 {
-	var kept []int32
-	for _, index := range entries {
-		if a.RemovableAt(index) > order {
-			kept = append(kept, index)
-		}
-	}
-	return kept
 }
 
 // rank counts the entries below an offset.

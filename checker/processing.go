@@ -2,6 +2,7 @@ package checker
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -34,7 +35,9 @@ func (g *group) checkProcessing() {
 			g.reportRepeat(e, firsts[e.Record], acknowledged)
 		}
 	}
-	if g.Promise&history.AtLeastOnce != 0 && complete {
+	if !complete {
+		g.giveUp(fmt.Sprintf("the final read may lack outputs of group %s", g.Name))
+	} else if g.Promise&history.AtLeastOnce != 0 {
 		g.checkAllProcessed(firsts)
 	}
 }
@@ -59,7 +62,7 @@ func (g *group) effects() (effects []effect, complete bool) {
 			complete = complete && (output.Absent || g.State(output.Record) == ledger.Aborted)
 			continue
 		}
-		e := history.Effect{Record: content.Input, Op: h.Send(output.Record).Op, Partition: history.NoPartition}
+		e := history.Effect{Record: h.Identity(content.Input), Op: h.Send(output.Record).Op, Partition: history.NoPartition}
 		if input := g.First(content.Input); input != ledger.None {
 			e.Partition, e.Offset = g.Entries[input].Partition, g.Entries[input].Offset
 		}

@@ -11,12 +11,30 @@ import (
 	"github.com/kafsim/kafsim/node/event"
 )
 
+// clusterStory is a cluster's events, and the anomalies and losses that they must show.
+type clusterStory struct {
+	name              string
+	tell              func(c *cluster)
+	anomalies, losses []string
+}
+
+func checkClusterStories(t *testing.T, stories []clusterStory) {
+	for _, story := range stories {
+		t.Run(story.name, func(t *testing.T) {
+			r := checker.NewReplication()
+			story.tell(newCluster(r.Observe))
+			var losses []string
+			for _, loss := range r.Losses() {
+				losses = append(losses, fmt.Sprintf("%d-%d %s", loss.Offset, loss.OffsetLast, loss.By.Election))
+			}
+			assert.Equal(t, story.anomalies, summarize(t, r.Anomalies()))
+			assert.Equal(t, story.losses, losses)
+		})
+	}
+}
+
 func TestReplication(t *testing.T) {
-	for _, story := range []struct {
-		name              string
-		tell              func(c *cluster)
-		anomalies, losses []string
-	}{
+	checkClusterStories(t, []clusterStory{
 		{"a clean failover drops an uncommitted tail", func(c *cluster) {
 			c.replicate(1, 2, 3)
 			c.produce(1)
@@ -226,18 +244,7 @@ func TestReplication(t *testing.T) {
 			c.restart(3, 1)
 			c.watermark(3, false)
 		}, nil, nil},
-	} {
-		t.Run(story.name, func(t *testing.T) {
-			r := checker.NewReplication()
-			story.tell(newCluster(r.Observe))
-			var losses []string
-			for _, loss := range r.Losses() {
-				losses = append(losses, fmt.Sprintf("%d-%d %s", loss.Offset, loss.OffsetLast, loss.By.Election))
-			}
-			assert.Equal(t, story.anomalies, summarize(t, r.Anomalies()))
-			assert.Equal(t, story.losses, losses)
-		})
-	}
+	})
 }
 
 func TestFatesTellWhatBecameOfAnOffset(t *testing.T) {

@@ -1,6 +1,8 @@
 package checker
 
 import (
+	"fmt"
+
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/internal/ledger"
 )
@@ -117,6 +119,7 @@ func (a *analysis) checkTotal() {
 		entry := &a.Entries[i]
 		amount := h.Content(entry.Record).Amount
 		if amount != 0 && (entry.Dispensable || !a.FinalReadCovers(&a.Logs[entry.Partition], 0)) {
+			a.giveUp(fmt.Sprintf("the total is unknown, since the final read may lack amounts in %v", a.partition(entry.Partition)))
 			return
 		}
 		if amount != 0 && entry.Final {

@@ -95,10 +95,13 @@ type story struct {
 	want []string
 }
 
-func checkStories(t *testing.T, stories []story) {
+func checkStories(t *testing.T, stories []story) { checkStoriesAfter(t, func(*transcript) {}, stories) }
+
+func checkStoriesAfter(t *testing.T, prologue func(*transcript), stories []story) {
 	for _, story := range stories {
 		t.Run(story.name, func(t *testing.T) {
 			s := newTranscript()
+			prologue(s)
 			story.tell(s)
 			assert.Equal(t, story.want, summarize(t, checker.Check(s.Finish()).Anomalies))
 		})

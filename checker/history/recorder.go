@@ -18,6 +18,7 @@ type Recorder struct {
 	keys       map[string]KeyID
 	// transactions holds, by Process, the one that its operations join, or NoTransaction.
 	transactions []TransactionID
+	firstOps     []int32 // by Process: none of its operations comes before
 }
 
 // NewRecorder returns an empty recorder. The clock must never go back.
@@ -35,6 +36,7 @@ func NewRecorder(clock func() time.Duration) *Recorder {
 func (r *Recorder) Process(name string) Process {
 	r.history.Clients = append(r.history.Clients, Client{Name: name, Group: NoGroup})
 	r.transactions = append(r.transactions, NoTransaction)
+	r.firstOps = append(r.firstOps, int32(len(r.history.Ops)))
 	r.digest.addText(name)
 	return Process(len(r.history.Clients) - 1)
 }
@@ -158,9 +160,9 @@ func (r *Recorder) EndOffset(process Process, invoked Instant, partition Partiti
 // Crash records that a client died or was abandoned. Its open sends, offset
 // commits and transaction end as Info, and it has no position or partition any more.
 func (r *Recorder) Crash(process Process) {
-	for i := range r.history.Ops {
+	for i, end := r.firstOps[process], int32(len(r.history.Ops)); i < end; i++ {
 		if op := &r.history.Ops[i]; op.Process == process && op.Completed.Order == Never && op.Function != OpFinalRead {
-			r.complete(int32(i), Info, r.errorID("the client crashed"))
+			r.complete(i, Info, r.errorID("the client crashed"))
 		}
 	}
 	r.note(OpCrash, process)

@@ -45,8 +45,9 @@ type Log struct {
 	Damaged       bool  // some entry is gone or contested
 
 	finalProcess history.Process
-	finalNext    int64 // the final read has covered every offset below
-	endMax       int64 // the highest end offset that anyone was given
+	finalNext    int64   // the final read has covered every offset below
+	endMax       int64   // the highest end offset that anyone was given
+	removable    maxTree // of a compacted log: RemovableAt for each of Trusted
 }
 
 // Ledger indexes one history.
@@ -109,6 +110,7 @@ func New(h *history.History) *Ledger {
 	l.settleTransactions()
 	for i := range l.Logs {
 		l.judge(&l.Logs[i])
+		l.indexRemovable(&l.Logs[i])
 	}
 	return l
 }

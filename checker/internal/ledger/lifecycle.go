@@ -40,6 +40,25 @@ func (l *Ledger) RemovableAt(index int32) int64 {
 	return l.SupersededAt(index)
 }
 
+// Unremovable returns those of Trusted[from:to] that compaction cannot have removed by an instant.
+func (log *Log) Unremovable(from, to int, order int64) []int32 {
+	if !log.Policy.Compacted {
+		return log.Trusted[from:to]
+	}
+	var kept []int32
+	for i := log.removable.nextAbove(from, order); i < to; i = log.removable.nextAbove(i+1, order) {
+		kept = append(kept, log.Trusted[i])
+	}
+	return kept
+}
+
+// indexRemovable spares each scan a walk over all that was compacted before it.
+func (l *Ledger) indexRemovable(log *Log) {
+	if log.Policy.Compacted {
+		log.removable = newMaxTree(len(log.Trusted), func(i int) int64 { return l.RemovableAt(log.Trusted[i]) })
+	}
+}
+
 // IsTombstone tells whether an entry deletes its key.
 func (l *Ledger) IsTombstone(entry *Entry) bool { return l.History.Content(entry.Record).Tombstone }
 
