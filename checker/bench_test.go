@@ -1,6 +1,7 @@
 package checker_test
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -79,4 +80,42 @@ func BenchmarkReplication(b *testing.B) {
 		require.Empty(b, r.Anomalies())
 	}
 	reportPerRecord(b)
+}
+
+// BenchmarkCheckGrowth has a group, transactions and scans of a compacted log in
+// proportion to its records. The cost of a record must hardly depend on their number.
+func BenchmarkCheckGrowth(b *testing.B) {
+	for _, count := range []int64{10_000, 100_000} {
+		b.Run(strconv.FormatInt(count, 10), func(b *testing.B) {
+			h := busyHistory(count)
+			for b.Loop() {
+				require.True(b, checker.Check(h).Valid())
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(int64(b.N)*count), "ns/record")
+		})
+	}
+}
+
+func busyHistory(count int64) *history.History {
+	const keys = 10
+	s := newTranscript()
+	s.join(history.ExactlyOnce)
+	s.SetPolicy(orders.Topic, compacted)
+	latest := make([]history.RecordID, keys)
+	for offset := range count {
+		record := s.NextRecord()
+		s.put(strconv.FormatInt(offset%keys, 10), offset)
+		s.process(carol, offset, record)
+		id := s.Begin(bob)
+		s.commitOffset(bob, offset+1, history.OK)
+		s.end(id, history.OK)
+		if latest[offset%keys] = record; offset%keys == keys-1 {
+			s.fetch(offset + 1)
+			scan := s.Scan(dave, onlyPartition)
+			s.poll(dave, offset+1-keys, latest...)
+			s.ScanOK(scan, offset+1, 0)
+		}
+	}
+	s.finalRead(append(make([]history.RecordID, count-keys), latest...)...)
+	return s.Finish()
 }

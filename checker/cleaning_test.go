@@ -17,8 +17,8 @@ func (c *cluster) mark(epoch int16, commit bool) {
 	c.emit(1, event.MarkerWritten{Partition: orders, Offset: c.end(1) - 1, ProducerEpoch: epoch, Commit: commit})
 }
 
-func (c *cluster) compact(broker int32, end int64) {
-	c.emit(broker, event.LogCompacted{Partition: orders, EndOffset: end})
+func (c *cluster) compact(end int64) {
+	c.emit(1, event.LogCompacted{Partition: orders, EndOffset: end})
 }
 
 func (c *cluster) trim(broker int32, start int64) {
@@ -67,21 +67,21 @@ func TestReplicationOfCleanedLogs(t *testing.T) {
 	}
 	checkClusterStories(t, []clusterStory{
 		{"a follower copies rewritten batches and leads", behind(func(c *cluster) {
-			c.compact(1, 4)
+			c.compact(4)
 			c.rejoin(true, 2, 3)
 			c.failOver()
 		}), nil, nil},
 		{"a follower jumps over all that was compacted", behind(func(c *cluster) {
-			c.compact(1, 3)
+			c.compact(3)
 			c.rejoin(false, 3)
 			c.failOver()
 		}), nil, nil},
 		{"it jumps further", behind(func(c *cluster) {
-			c.compact(1, 2)
+			c.compact(2)
 			c.rejoin(false, 3)
 		}), []string{"replica-lacks-committed@1"}, nil},
 		{"a batch beyond the compacted part differs", behind(func(c *cluster) {
-			c.compact(1, 3)
+			c.compact(3)
 			c.rejoin(true, 2, 3)
 		}), []string{"replica-lacks-committed@3"}, nil},
 		{"a follower starts at a trimmed log's start, restarts and leads", behind(func(c *cluster) {
@@ -102,7 +102,7 @@ func TestReplicationOfCleanedLogs(t *testing.T) {
 		}), []string{"uncommitted-cleaned@4"}, nil},
 		{"an uncommitted record takes part in compaction", behind(func(c *cluster) {
 			c.produce(1)
-			c.compact(1, 5)
+			c.compact(5)
 		}), []string{"uncommitted-cleaned@4"}, nil},
 	})
 }

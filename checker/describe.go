@@ -102,6 +102,8 @@ func (a Anomaly) describeInvariant() string {
 		what = fmt.Sprintf("was in the ISR or ELR of %v without committed %s", a.Partition, a.offsets())
 	case UncommittedCleaned:
 		what = fmt.Sprintf("cleaned %v at %s, beyond all that was committed", a.Partition, a.offsets())
+	case SequenceHole:
+		what = fmt.Sprintf("refused a producer's batch as out of order, because %v had taken a later one first, at %s", a.Partition, a.offsets())
 	case WrongMarker:
 		what = fmt.Sprintf("wrote a marker at %s of %v that contradicts the coordinator", a.offsets(), a.Partition)
 	default:

@@ -50,6 +50,7 @@ const (
 	LeaderLacksCommitted  Kind = "leader-lacks-committed"
 	UncommittedCleaned    Kind = "uncommitted-cleaned"
 	WrongMarker           Kind = "wrong-marker"
+	SequenceHole          Kind = "sequence-hole"
 )
 
 var meanings = [...]struct {
@@ -94,6 +95,7 @@ var meanings = [...]struct {
 	{LeaderLacksCommitted, "a leader that was elected as safe does not hold the whole committed log"},
 	{UncommittedCleaned, "a replica trimmed or compacted its log beyond what was ever committed"},
 	{WrongMarker, "a transaction marker says the opposite of what the coordinator decided"},
+	{SequenceHole, "a partition took a producer's later batch first, and refuses the earlier one for good"},
 }
 
 // Kinds lists every kind, in the order that results use.

@@ -155,8 +155,8 @@ func TestLegalCleanup(t *testing.T) {
 	checkStories(t, []story{
 		{"the position advances over empty batches", func(s *transcript) {
 			s.SetPolicy(orders.Topic, compacted)
-			s.put("a", 0)
-			s.remove("a", 1)
+			s.put("b", 0)
+			s.remove("b", 1)
 			s.ExpectCatchUp(carol, onlyPartition, 2, time.Second)
 			s.Position(carol, onlyPartition, 2)
 			s.now += time.Second

@@ -27,11 +27,11 @@ func (s *transcript) sendKey(key string, tombstone bool) history.RecordID {
 func (s *transcript) put(key string, offset int64)    { s.ack(s.sendKey(key, false), offset) }
 func (s *transcript) remove(key string, offset int64) { s.ack(s.sendKey(key, true), offset) }
 
-// scan reads a table from a log that ends after the records.
-func (s *transcript) scan(epoch int32, records ...history.RecordID) {
+// scan reads a table from a log that ends after the records, in leader epoch 0.
+func (s *transcript) scan(records ...history.RecordID) {
 	scan := s.Scan(dave, onlyPartition)
 	s.poll(dave, 0, records...)
-	s.ScanOK(scan, int64(len(records)), epoch)
+	s.ScanOK(scan, int64(len(records)), 0)
 }
 
 func (s *transcript) trim(broker int32, trim event.LogTrimmed) {
@@ -77,7 +77,7 @@ func TestCompaction(t *testing.T) {
 		}, nil},
 		{"a value and its tombstone go", func(s *transcript) {
 			s.remove("a", 2)
-			s.scan(0, 1, 2, 3)
+			s.scan(1, 2, 3)
 			s.finalRead(gap, 2, gap)
 		}, nil},
 		{"the tombstone goes alone", func(s *transcript) {
@@ -86,11 +86,11 @@ func TestCompaction(t *testing.T) {
 		}, []string{"resurrected-key@0"}},
 		{"a slow scan misses the tombstone", func(s *transcript) {
 			s.remove("a", 2)
-			s.scan(0, 1, 2, gap)
+			s.scan(1, 2, gap)
 			s.finalRead(gap, 2, gap)
 		}, []string{"missed-tombstone@0"}},
 		{"the tombstone comes after the scan", func(s *transcript) {
-			s.scan(0, 1, 2)
+			s.scan(1, 2)
 			s.remove("a", 2)
 			s.finalRead(gap, 2, gap)
 		}, nil},
@@ -109,13 +109,13 @@ func TestCompaction(t *testing.T) {
 		}, []string{"poll-skip@0"}},
 		{"only porcupine sees a stale table", func(s *transcript) {
 			s.put("a", 2)
-			s.scan(0, 1, 2)
+			s.scan(1, 2)
 			s.finalRead(gap, 2, 3)
 		}, []string{"nonlinearizable-key@2"}},
 		{"a deposed leader may serve one", func(s *transcript) {
 			s.put("a", 2)
 			s.endOffset(3, 1)
-			s.scan(0, 1, 2)
+			s.scan(1, 2)
 			s.finalRead(gap, 2, 3)
 		}, nil},
 	})

@@ -32,6 +32,8 @@ type partitionModel struct {
 
 	watermarkMax int64 // the highest that any leader had
 	compactedEnd int64 // some replica has compacted its log below this offset
+
+	lowestBatches map[sequenceRun]lowestBatch
 }
 
 // replicaModel is one broker's copy of a partition. A broker that is down keeps
@@ -54,6 +56,7 @@ func newPartitionModel(checker *Replication, name event.Partition) *partitionMod
 	return &partitionModel{
 		checker: checker, name: name, tree: newBatchTree(), leaders: map[int32]int32{},
 		states: []event.PartitionChanged{{Leader: event.NoLeader, LeaderEpoch: none}}, epochUnclean: none, epochCut: none,
+		lowestBatches: map[sequenceRun]lowestBatch{},
 	}
 }
 
@@ -86,6 +89,7 @@ func (p *partitionModel) appended(replica *replicaModel, e event.Appended) {
 }
 
 func (p *partitionModel) produced(replica *replicaModel, e event.Produced) {
+	p.checkSequence(replica, e)
 	if b := p.tree.at(replica.log.tip()); !e.Duplicate && b.base == e.Offset {
 		b.request = Request{
 			Client: e.Client, ProducerID: e.ProducerID, CorrelationID: e.CorrelationID,

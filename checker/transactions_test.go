@@ -191,7 +191,7 @@ func TestTotal(t *testing.T) {
 			s.end(s.begin(alice, 0, 1), history.OK)
 			s.transfer(5, 5)
 			s.end(s.begin(alice, 3, 4), history.OK)
-			s.transfer(5, 6)
+			s.transfer(8, 9)
 			s.finalRead(1, 2, gap, 3, 4, gap)
 		}, []string{"wrong-total@3"}},
 		{"without a transaction the credit fails alone", func(s *transcript) {
