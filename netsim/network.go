@@ -64,6 +64,8 @@ type Network struct {
 	byName  map[string]*host
 	blocks  []*block
 	clogged []*pipe // wait for a clog to end
+
+	tap func(p *pipe, s segment, arrived bool) // nil unless someone listens in
 }
 
 // host is a machine's network stack.

@@ -53,6 +53,9 @@ func newPipe(n *Network, sender *Conn, l *link) *pipe {
 }
 
 func (p *pipe) send(s segment) {
+	if p.network.tap != nil {
+		p.network.tap(p, s, false)
+	}
 	from := p.link.from
 	departure := from.machine.IdleAt()
 	if from != p.link.to {
@@ -96,6 +99,9 @@ func (p *pipe) deliver() {
 		s := p.inFlight.pop()
 		if !p.inFlight.empty() {
 			p.timer.ResetAt(p.inFlight.first().arrival)
+		}
+		if p.network.tap != nil {
+			p.network.tap(p, s, true)
 		}
 		p.sender.peer.receive(s)
 	}
