@@ -31,14 +31,14 @@ func main() {
 
 // tuneCollector makes collections rare, since a run allocates much and keeps
 // little. The ballast is never touched, so it takes no memory, but it keeps a
-// heap of a few megabytes from being collected all the time. A live heap of
-// 60 MB peaks at about 150 MB.
+// heap of a few megabytes from being collected all the time. Garbage may
+// grow to 36 MB plus a quarter of the live heap.
 func tuneCollector() (ballast []byte) {
 	if os.Getenv("GOGC") != "" {
 		return nil
 	}
-	debug.SetGCPercent(80)
-	return make([]byte, 48<<20)
+	debug.SetGCPercent(25)
+	return make([]byte, 144<<20)
 }
 
 // verdictError ends a command that has already reported a verdict other than a pass.
