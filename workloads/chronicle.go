@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
 )
@@ -19,6 +20,8 @@ type chronicle struct {
 	controller     int32                    // zero before the first is elected
 	arrivals       map[batch]int32          // the latest request that has brought each batch
 	changed        sim.Signal
+	anomalies      []checker.Anomaly // once the run has been judged
+	copyTo         event.Sink        // takes every event; nil unless the run is being recorded
 }
 
 // batch identifies an idempotent producer's batch across its retries.
@@ -33,6 +36,9 @@ func newChronicle() *chronicle {
 }
 
 func (c *chronicle) observe(entry event.Entry) {
+	if c.copyTo != nil {
+		c.copyTo(entry)
+	}
 	switch e := entry.Event.(type) {
 	case event.Appended, event.WatermarkAdvanced:
 		return

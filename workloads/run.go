@@ -20,7 +20,12 @@ func Schedule(s *scenario.Scenario, seed uint64) nemesis.Schedule {
 
 // Run is a pure function: the same arguments give the same result on any
 // machine. It never panics, and runs may share a scenario concurrently.
-func Run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) (result Result) {
+func Run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) Result {
+	return run(s, seed, schedule, func(*trial) {})
+}
+
+// run lets watch attach itself to the trial before that begins.
+func run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule, watch func(*trial)) (result Result) {
 	stage := s.Stage()
 	for i, fault := range schedule {
 		if err := fault.Validate(stage); err != nil {
@@ -48,6 +53,7 @@ func Run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) (result R
 		t.summarize(&result)
 	}()
 
+	watch(t)
 	if err := t.play(schedule); err != nil {
 		result.Inconclusive = err.Error()
 		t.summarize(&result)
@@ -58,7 +64,8 @@ func Run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) (result R
 	counts := verdict.Counts
 	result.Records = Records{Acked: counts.SendsOK, Failed: counts.SendsFail, Unknown: counts.SendsInfo, Read: counts.RecordsRead}
 	result.Inconclusive = verdict.Inconclusive
-	result.Findings = t.findings(slices.Concat(verdict.Anomalies, t.replication.Anomalies()))
+	t.chronicle.anomalies = slices.Concat(verdict.Anomalies, t.replication.Anomalies())
+	result.Findings = t.findings(t.chronicle.anomalies)
 	return result
 }
 
