@@ -28,8 +28,9 @@ type ConsumerRecord struct {
 }
 
 // PartitionError says that a Partition cannot be read at its position, Offset.
-// Its Err wraps ErrCorrupt, ErrNoPosition, ErrTruncated, kerr.OffsetOutOfRange
-// or another refusal by the broker. It repeats until the application seeks.
+// Its Err wraps ErrCorrupt, ErrNoPosition, ErrTruncated, a DeserializationError,
+// kerr.OffsetOutOfRange or another refusal by the broker. It repeats until the
+// application seeks.
 type PartitionError = consumer.PartitionError
 
 // The consumer's own errors.
@@ -91,13 +92,18 @@ func NewConsumer(host *Host, settings config.Consumer) (*Consumer, error) {
 	}
 	c := &Consumer{cluster: view, core: consumer.New(view, settings), apiTimeout: settings.APITimeout}
 	c.member, view.CreateTopics = member.New(view, c.core, settings), settings.AutoCreateTopics
-	c.sink = func(partition Partition, leaderEpoch int32, r *record.Record) {
-		c.polled = append(c.polled, ConsumerRecord{
-			Partition: partition, Offset: r.Offset, LeaderEpoch: leaderEpoch, Timestamp: r.Timestamp,
-			Key: r.Key, Value: r.Value, Headers: r.Headers,
-		})
+	c.sink = func(partition Partition, leaderEpoch int32, r *record.Record) error {
+		c.polled = append(c.polled, consumerRecord(partition, leaderEpoch, r))
+		return nil
 	}
 	return c, nil
+}
+
+func consumerRecord(partition Partition, leaderEpoch int32, r *record.Record) ConsumerRecord {
+	return ConsumerRecord{
+		Partition: partition, Offset: r.Offset, LeaderEpoch: leaderEpoch, Timestamp: r.Timestamp,
+		Key: r.Key, Value: r.Value, Headers: r.Headers,
+	}
 }
 
 // OnReset has the hook told whenever the consumer sets a position itself. It

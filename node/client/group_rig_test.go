@@ -198,3 +198,9 @@ func (m *member) reads(want ...string) {
 	require.ElementsMatch(m.shop.t, want, m.values)
 	m.values = nil
 }
+
+// fails waits until a poll has failed, and requires the cause.
+func (m *member) fails(cause error) {
+	m.shop.until("a poll had failed", func() bool { return len(m.errors) > 0 })
+	require.ErrorIs(m.shop.t, m.errors[0], cause)
+}

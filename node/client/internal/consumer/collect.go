@@ -13,6 +13,8 @@ import (
 // ErrCorrupt means that the batch at the position is damaged.
 var ErrCorrupt = errors.New("the batch there is damaged; seek past it to go on")
 
+func corrupt(cause error) error { return fmt.Errorf("%w: %w", ErrCorrupt, cause) }
+
 // fetched is what a broker sent for one partition, from its position on.
 type fetched struct {
 	present bool
@@ -20,6 +22,7 @@ type fetched struct {
 	batch   record.Batch // the one being read, or the last; nil before the first
 	records record.Iterator
 	reading bool   // records is of batch
+	again   bool   // the sink refused the current one of records
 	hidden  bool   // batch has markers or aborted records
 	rest    []byte // the batches after it
 	aborts  aborts // empty under read_uncommitted
@@ -36,7 +39,7 @@ func (c *Consumer) collect(sink Sink) (count int, err error) {
 		case p.fetched.refusal == nil:
 			read, err := c.read(p, int(c.settings.PollRecordsMax)-count, sink)
 			if count += read; err != nil {
-				return count, p.failure(fmt.Errorf("%w: %w", ErrCorrupt, err))
+				return count, p.failure(err)
 			}
 		case count > 0:
 			return count, nil
@@ -59,7 +62,7 @@ func (c *Consumer) refused(p *partition) error {
 	case errors.Is(refusal, kerr.OffsetOutOfRange):
 		return c.resetOrFail(p, ResetOutOfRange, refusal)
 	case errors.Is(refusal, kerr.CorruptMessage):
-		return p.failure(fmt.Errorf("%w: %w", ErrCorrupt, refusal))
+		return p.failure(corrupt(refusal))
 	default:
 		return p.failure(refusal)
 	}
@@ -71,23 +74,27 @@ func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err erro
 	for count < limit {
 		if !f.reading {
 			if err := c.openBatch(f); err != nil {
-				return count, err
+				return count, corrupt(err)
 			}
 			if !f.reading {
 				c.finishFetch(p)
 				break
 			}
 		}
-		if !f.hidden && f.records.Next() {
+		if !f.hidden && (f.again || f.records.Next()) {
 			if r := &f.records.Record; r.Offset >= p.offset { // a batch may begin before the position
+				err := sink(p.id, f.batch.LeaderEpoch(), r)
+				if f.again = err != nil; f.again {
+					p.offset = r.Offset
+					return count, err
+				}
 				p.offset, p.epoch = r.Offset+1, f.batch.LeaderEpoch()
-				sink(p.id, p.epoch, r)
 				count++
 			}
 			continue
 		}
 		if err := f.records.Err(); err != nil {
-			return count, err
+			return count, corrupt(err)
 		}
 		// Markers and compaction leave offsets without records.
 		if f.reading = false; f.batch.LastOffset() >= p.offset {

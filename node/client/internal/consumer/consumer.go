@@ -22,8 +22,8 @@ import (
 // ErrNotAssigned is the error of a call about a partition that the consumer does not have.
 var ErrNotAssigned = errors.New("the partition is not assigned to this consumer")
 
-// Sink takes the records of a poll.
-type Sink func(partition event.Partition, leaderEpoch int32, r *record.Record)
+// Sink takes the records of a poll. The position stays at one that it refuses.
+type Sink func(partition event.Partition, leaderEpoch int32, r *record.Record) error
 
 // Consumer reads the partitions that it is assigned.
 type Consumer struct {
