@@ -46,12 +46,11 @@ func drawGroup(t *rapid.T, among ...config.Assignor) *group {
 	return g
 }
 
-func (g *group) add(topics []string) *member {
+func (g *group) add(topics []string) {
 	g.joined++
 	m := &member{id: strconv.Itoa(g.joined)}
 	m.Topics, m.Owned.Generation = topics, -1
 	g.members = append(g.members, m)
-	return m
 }
 
 // round is one rebalance. It reports whether some member had to revoke, which calls for another.
