@@ -76,6 +76,17 @@ func TestReplicationOfCleanedLogs(t *testing.T) {
 			c.rejoin(false, 3)
 			c.failOver()
 		}), nil, nil},
+		{"it does so behind a deposed leader", behind(func(c *cluster) {
+			c.compact(4)
+			c.produce(1)
+			c.elect(3, event.CleanElection, 3)
+			c.lead(3)
+			uncommitted := c.logs[1][4]
+			uncommitted.AsLeader = false
+			c.emit(2, uncommitted)
+			c.emit(2, event.Truncated{Partition: orders, From: 5, To: 4})
+			c.setISR(2, 3)
+		}), nil, nil},
 		{"it jumps further", behind(func(c *cluster) {
 			c.compact(2)
 			c.rejoin(false, 3)

@@ -107,6 +107,25 @@ func TestCompaction(t *testing.T) {
 			s.put("a", 2)
 			s.finalRead(gap, 2, 3)
 		}, []string{"poll-skip@0"}},
+		{"an unknown value superseded it, and was superseded unseen", func(s *transcript) {
+			s.SendInfo(s.sendKey("a", false), onlyPartition, "")
+			s.Seek(carol, onlyPartition, history.Beginning)
+			s.poll(carol, 1, 2)
+			s.put("a", 3)
+			s.finalRead(gap, 2, gap, 4)
+		}, nil},
+		{"a key is deleted with the log's start", func(s *transcript) {
+			s.deleteBelow(1)
+			s.scan(gap, 2)
+			s.finalRead(gap, 2)
+		}, nil},
+		{"a young value that was superseded does not hold retention up", func(s *transcript) {
+			s.SetPolicy(orders.Topic, history.Policy{Compacted: true, RetentionMillis: 1000, RetentionBytes: history.Unlimited})
+			s.SetTimestamp(1, 1200)
+			s.put("a", 2)
+			s.trim(1, event.LogTrimmed{StartOffset: 2, Reason: event.TrimmedByTime, WallMillis: 1200})
+			s.finalRead(gap, gap, 3)
+		}, nil},
 		{"only porcupine sees a stale table", func(s *transcript) {
 			s.put("a", 2)
 			s.scan(1, 2)

@@ -65,6 +65,12 @@ func TestAtomicity(t *testing.T) {
 			s.end(s.begin(alice, 0, 1), history.OK)
 			s.finalRead(gap, gap, gap)
 		}, []string{"lost-write@0", "lost-write@1"}},
+		{"an open transaction stops the final read short", func(s *transcript) {
+			s.begin(bob, 0)
+			s.end(s.begin(alice, 1), history.OK)
+			s.endOffset(3, 0)
+			s.finalRead()
+		}, []string{"unseen@1"}},
 		{"half of an unknown transaction is there", func(s *transcript) {
 			s.end(s.begin(alice, 0, 2), history.Info)
 			s.finalRead(1, gap, gap, gap)
