@@ -121,12 +121,13 @@ func (r *reader) nullable() []byte {
 }
 
 func (r *reader) headers() []Header {
-	const headerSizeMin = 2
+	// A Header takes twenty times the two bytes of an empty one, so the count needs a bound of its own.
+	const headerSizeMin, headersMax = 2, 1 << 20
 	count := r.varint()
 	if count == 0 {
 		return nil
 	}
-	if count < 0 || count > int64(len(r.rest)/headerSizeMin) {
+	if count < 0 || count > int64(min(len(r.rest)/headerSizeMin, headersMax)) {
 		r.fail()
 		return nil
 	}

@@ -140,13 +140,19 @@ func (c *cleaning) finish() error {
 	if l.reshapes != c.reshapes {
 		return removeAbove(l.store.fs, l.directory, -1, cleanedSuffix)
 	}
-	// Recovery must not derive producer state from compacted batches.
-	if err := l.store.checkpoint(&l.store.recoveryPoints); err != nil {
+	// Recovery must neither derive producer state from compacted batches, nor go back
+	// to a start offset from which no keys were taken.
+	if err := l.store.checkpoint(&l.store.recoveryPoints, &l.store.startOffsets); err != nil {
 		return err
 	}
 	l.transactions.aborted = slices.DeleteFunc(l.transactions.aborted, func(t Transaction) bool {
 		_, spent := slices.BinarySearch(c.spentMarkers, t.markerOffset)
 		return spent
+	})
+	// The event comes first, since recovery finishes an exchange that a disk error cuts short.
+	l.store.options.Emit(event.LogCompacted{
+		Partition: l.partition, EndOffset: c.endOffset, WallMillis: c.nowMillis,
+		RecordsRemoved: c.recordsRemoved, TombstonesRemoved: c.tombstonesRemoved,
 	})
 	for _, group := range c.groups {
 		if err := l.replace(group); err != nil {
@@ -154,9 +160,6 @@ func (c *cleaning) finish() error {
 		}
 	}
 	l.setCleanedOffset(c.endOffset)
-	l.store.options.Emit(event.LogCompacted{
-		Partition: l.partition, EndOffset: c.endOffset, RecordsRemoved: c.recordsRemoved, TombstonesRemoved: c.tombstonesRemoved,
-	})
 	return l.store.checkpoint(&l.store.cleanedOffsets)
 }
 
