@@ -28,9 +28,14 @@ type logEnd struct {
 }
 
 func newAudit(rig *Rig) *audit {
+	return &audit{rig: rig, process: rig.Operator.Process, monitor: newMonitor(rig.operatorInstance("monitor"))}
+}
+
+// newMonitor returns a reader for asking about offsets, which soon gives up.
+func newMonitor(i *instance) *reader {
 	impatient := config.DefaultConsumer()
 	impatient.APITimeout = time.Second
-	return &audit{rig: rig, process: rig.Operator.Process, monitor: newReader(rig.operatorInstance("monitor"), impatient)}
+	return newReader(i, impatient)
 }
 
 // watch asks for end offsets at random, and returns at the end.
@@ -47,7 +52,10 @@ func (a *audit) watch(end time.Duration) {
 // partitions that have one, and whether it read all there is.
 func (a *audit) readAll(deadline time.Duration) (ends []logEnd, complete bool) {
 	recorder, partitions := a.rig.Recorder, slices.Clone(a.rig.Partitions())
-	r := newReader(a.rig.operatorInstance("the final read"), config.DefaultConsumer())
+	settings := config.DefaultConsumer()
+	settings.Isolation = config.ReadCommitted
+	settings.OffsetReset = config.ResetEarliest // retention may overtake it
+	r := newReader(a.rig.operatorInstance("the final read"), settings)
 	r.assign(partitions)
 	must(r.consumer.SeekToBeginning())
 	reads := map[client.Partition]history.FinalRead{}
