@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/config"
 )
 
@@ -12,12 +13,15 @@ import (
 type tail struct {
 	rig          *Rig
 	applications []*Application
-	readers      []*reader // of the latest instances
-	ends         []logEnd  // nil until the logs are final
+	// partitions lists those to read: all, unless a program replaces it before start.
+	partitions func() []client.Partition
+
+	readers []*reader // of the latest instances
+	ends    []logEnd  // nil until the logs are final
 }
 
 func newTail(rig *Rig, applications []*Application) *tail {
-	return &tail{rig: rig, applications: applications, readers: make([]*reader, len(applications))}
+	return &tail{rig: rig, applications: applications, partitions: rig.Partitions, readers: make([]*reader, len(applications))}
 }
 
 func (t *tail) start() {
@@ -34,7 +38,7 @@ func (t *tail) follow(number int, i *instance, settings config.Consumer) {
 		t.readers[number] = r
 	}
 	for assigned := 0; !i.stopping; r.poll() {
-		if partitions := t.rig.Partitions(); len(partitions) > assigned {
+		if partitions := t.partitions(); len(partitions) > assigned {
 			r.assign(partitions)
 			assigned = len(partitions)
 		}
@@ -49,6 +53,8 @@ func (t *tail) catchUp(ends []logEnd, deadline time.Duration) bool {
 	operator, recorder := t.rig.Operator.Process, t.rig.Recorder
 	t.rig.await(operator, deadline, func() bool { return allCalm(t.applications) })
 	operator.Sleep(0) // an instance that has just started has no reader yet
+	partitions := t.partitions()
+	ends = slices.DeleteFunc(slices.Clone(ends), func(end logEnd) bool { return !slices.Contains(partitions, end.partition) })
 	t.ends = ends
 	for _, r := range t.readers {
 		for _, end := range ends {
