@@ -50,6 +50,7 @@ type batch struct {
 	closed    bool         // it takes no more records
 	split     bool         // it is part of a batch that was too large
 
+	ordinal     int // how many batches its sequencer had numbered before it
 	retries     int
 	retryAt     time.Duration
 	leaderEpoch int32    // at the latest attempt

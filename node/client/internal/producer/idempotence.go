@@ -14,6 +14,9 @@ import (
 	"github.com/kafsim/kafsim/internal/wire"
 )
 
+// batchesRemembered is how many of a producer's latest batches a partition recognises.
+const batchesRemembered = 5
+
 // identity is what a broker tells producers apart by.
 type identity struct {
 	id    int64
@@ -35,6 +38,7 @@ type sequencer struct {
 	identity  identity // trails the producer's until the batches in tracked have finished
 	next      int32
 	lastAcked int32
+	numbered  int      // batches so far
 	tracked   []*batch // numbered and unfinished, in order, whether in flight or not
 
 	// unresolved means that a batch expired which may or may not have been
@@ -51,7 +55,9 @@ func (s *sequencer) allows(b *batch, current identity) bool {
 	if b.hasSequence() {
 		return len(s.tracked) == 0 || s.tracked[0] == b
 	}
-	return !s.unresolved && (len(s.tracked) == 0 || s.identity == current)
+	// Java limits only the requests on each connection. After a change of leader its new batches can
+	// thus make the broker forget one that is unanswered on the old connection, and so write it twice.
+	return !s.unresolved && (len(s.tracked) == 0 || s.identity == current && s.numbered-s.tracked[0].ordinal < batchesRemembered)
 }
 
 func (s *sequencer) assign(b *batch, current identity) {
@@ -65,6 +71,8 @@ func (s *sequencer) assign(b *batch, current identity) {
 func (s *sequencer) number(b *batch) {
 	b.stamp(s.identity, s.next)
 	s.next = record.AddSequence(s.next, b.bytes.Count())
+	b.ordinal = s.numbered
+	s.numbered++
 }
 
 // restart numbers the unfinished batches from zero, under a new identity.
@@ -84,8 +92,9 @@ func (s *sequencer) replace(whole *batch, parts []*batch) {
 	sequence := whole.bytes.BaseSequence()
 	for _, part := range parts {
 		part.stamp(whole.identity(), sequence)
-		sequence = record.AddSequence(sequence, part.bytes.Count())
+		sequence, part.ordinal = record.AddSequence(sequence, part.bytes.Count()), whole.ordinal
 	}
+	s.numbered += len(parts) - 1
 	if i := slices.Index(s.tracked, whole); i >= 0 {
 		s.tracked = slices.Replace(s.tracked, i, i+1, parts...)
 	}
