@@ -19,6 +19,7 @@ const (
 	adviseMinISR      = "topic.min.insync.replicas=2"
 	adviseELR         = "broker.eligible.leader.replicas.version=1"
 	adviseFlush       = "topic.flush.messages=1"
+	adviseWarmUp      = "workload.warm_up=true"
 	adviseNoResend    = "workload.resend=false"
 )
 
@@ -42,6 +43,8 @@ func (t *trial) blame(a checker.Anomaly) blame {
 		b = t.blameLoss(a.Partition, a.Witness[0].Offset, a.Time)
 	case checker.Duplicate:
 		b = t.blameDuplicate(a)
+	case checker.SequenceHole:
+		b = t.blameHole(a)
 	case checker.NonmonotonicSend:
 		b = t.blameReordering(a)
 	}

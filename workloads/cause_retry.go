@@ -2,9 +2,12 @@ package workloads
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/node/event"
 )
 
 func (t *trial) blameDuplicate(a checker.Anomaly) blame {
@@ -20,8 +23,7 @@ func (t *trial) blameDuplicate(a checker.Anomaly) blame {
 	if again.Request.ProducerID < 0 && again.Request.CorrelationID != first.Request.CorrelationID {
 		b = blameNoIdempotence(again)
 	} else if again.Request.ProducerEpoch != first.Request.ProducerEpoch {
-		// A log that lost a producer's batches refuses its next ones, and the producer starts over.
-		b = t.blameLoss(a.Partition, 0, again.AppendedAt)
+		b = t.blameStartingOver(a.Partition, again)
 	}
 	cause := b.story
 	b.story = func() []string { return append(cause(), t.tellRetry(a.Partition, first, again)...) }
@@ -60,9 +62,30 @@ func (t *trial) blameReordering(a checker.Anomaly) blame {
 	// The earlier record must have come in a later request, as a retry that was overtaken.
 	if behind.Request.ProducerID < 0 && behind.Request.CorrelationID > ahead.Request.CorrelationID && t.scenario.Producer.InFlightMax > 1 {
 		b = blameNoIdempotence(behind)
+	} else if behind.Request.ProducerEpoch != ahead.Request.ProducerEpoch {
+		b = t.blameStartingOver(a.Partition, behind)
 	}
-	b.story = func() []string { return t.tellOvertaking(a.Partition, ahead, behind, a.Witness[1].Invoked) }
+	cause := b.story
+	b.story = func() []string {
+		return append(cause(), t.tellOvertaking(a.Partition, ahead, behind, a.Witness[1].Invoked)...)
+	}
 	return b
+}
+
+// blameStartingOver explains why a producer numbered a batch anew under a later
+// epoch. It does so when a log that lacks some of its batches refuses the others.
+func (t *trial) blameStartingOver(partition event.Partition, rewritten checker.Fate) blame {
+	for _, a := range t.replication.Anomalies() {
+		if a.Kind != checker.SequenceHole || a.Partition != partition || a.Time > rewritten.AppendedAt {
+			continue
+		}
+		if slices.ContainsFunc(t.replication.Fates(partition, a.Offset), func(f checker.Fate) bool {
+			return f.Request.ProducerID == rewritten.Request.ProducerID
+		}) {
+			return t.blameHole(a)
+		}
+	}
+	return t.blameLoss(partition, 0, rewritten.AppendedAt)
 }
 
 func blameNoIdempotence(fate checker.Fate) blame {
@@ -72,4 +95,21 @@ func blameNoIdempotence(fate checker.Fate) blame {
 		b.advice = append(b.advice, adviseAcksAll)
 	}
 	return b
+}
+
+// blameHole explains a partition that took a producer's later batch as its first.
+func (t *trial) blameHole(a checker.Anomaly) blame {
+	for _, fate := range t.replication.Fates(a.Partition, a.Offset) {
+		if fate.Request.Sequence > 0 && fate.AppendedAt <= a.Time {
+			return blame{cause: CauseKafka, ticket: "KAFKA-14359", advice: []string{adviseWarmUp}, story: func() []string {
+				var s story
+				s.add(fate.AppendedAt, fmt.Sprintf("%s, although it began at sequence %d: a partition takes any sequence from a producer that it does not know",
+					tellAppend(a.Partition, fate), fate.Request.Sequence))
+				s.add(a.Time, "a retry of the producer's first batch was refused as out of order, as it will be until delivery.timeout.ms")
+				t.addStrikes(&s, fate.AppendedAt-time.Second, fate.AppendedAt, []int32{fate.Leader})
+				return s.lines()
+			}}
+		}
+	}
+	return blameBug()
 }

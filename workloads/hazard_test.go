@@ -27,6 +27,7 @@ var hazards = map[string]struct {
 	"no-idempotence":       {checker.Duplicate, workloads.CauseSettings},
 	"power-cut":            {checker.LostWrite, workloads.CauseFaults},
 	"no-eligible-replicas": {checker.LostWrite, workloads.CauseSettings},
+	"first-batch-hole":     {checker.SequenceHole, workloads.CauseKafka},
 	"application-resend":   {checker.Duplicate, workloads.CauseApplication},
 }
 

@@ -129,3 +129,15 @@ func TestARunWithoutAnAcknowledgementIsNoPass(t *testing.T) {
 	result := runSeed(load(t, "queue", "topic.max.message.bytes=10"), 1)
 	assert.Contains(t, result.Inconclusive, "MESSAGE_TOO_LARGE")
 }
+
+// The answers of a leader that steps down are held back, and the producers hear of its successor meanwhile.
+func TestNewBatchesDoNotPushAnUnansweredOneOutOfMemory(t *testing.T) {
+	t.Parallel()
+	result := workloads.Run(load(t, "queue", "workload.duration=40s", "workload.rate=50", "producer.metadata.max.age.ms=3000"), 1, nemesis.Schedule{
+		{At: seconds(2), Kind: nemesis.Clog, Target: "node-1", Peers: "clients"},
+		{At: seconds(4), Kind: nemesis.Stop, Target: "node-1", For: seconds(1)},
+	})
+	requireClean(t, result)
+	assert.Positive(t, result.Marks[workloads.MarkDeduplicatedRetry])
+	assert.Zero(t, result.Records.Unknown)
+}
