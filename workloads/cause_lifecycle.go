@@ -91,20 +91,20 @@ func (t *trial) blameCompaction(partition event.Partition, first, again checker.
 		return blameBug(), nil
 	}
 	var s story
-	isr := first.ISR
+	holds := slices.Contains(first.ISR, again.Leader)
 	for _, entry := range t.entriesBetween(first.CommittedAt, again.AppendedAt) {
 		switch e := entry.Event.(type) {
 		case event.PartitionChanged:
-			if e.Partition == partition {
-				isr = e.ISR
-			}
+			holds = holds || e.Partition == partition && slices.Contains(e.ISR, again.Leader)
+		case event.LogOpened:
+			holds = holds && (e.Partition != partition || entry.Node != again.Leader || e.EndOffset > first.OffsetLast)
 		case event.LogCompacted:
 			if e.Partition == partition && e.EndOffset > first.OffsetLast && e.RecordsRemoved > 0 && s == nil {
 				s.add(entry.Time, "the cleaner of "+nodeName(entry.Node)+" passed it, which removes a batch whose keys have newer values, unless it is its producer's last")
 			}
 		}
-		if s != nil && !slices.Contains(isr, again.Leader) {
-			s.add(entry.Time, nodeName(again.Leader)+" was outside the ISR, and then caught up from the compacted log")
+		if s != nil && !holds {
+			s.add(entry.Time, nodeName(again.Leader)+" was behind, and later caught up from the compacted log")
 			return blame{cause: CauseSettings, advice: []string{adviseOneInFlight}}, s
 		}
 	}
