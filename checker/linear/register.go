@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -136,23 +137,64 @@ func (v *RegisterVerdict) judge(initial int64, accesses []Access, window []int) 
 
 // registerAllows leaves out the plain reads that return after a time.
 func registerAllows(initial int64, accesses []Access, window []int, until int64) (legal, gaveUp bool) {
+	turns, leaders := takeTurns(accesses, window)
 	operations := make([]porcupine.Operation, 0, len(window))
-	for _, index := range window {
-		if access := &accesses[index]; access.Kind != Read || access.Return <= until {
-			operations = append(operations, porcupine.Operation{Input: access, Call: access.Call, Return: access.Return})
+	for i := range turns {
+		if t := &turns[i]; t.Kind != Read || t.Return <= until {
+			operations = append(operations, porcupine.Operation{Input: t, Call: t.Call, Return: t.Return})
 		}
 	}
 	budget := stepsPerOpMax * len(window)
 	legal = porcupine.CheckOperations(porcupine.Model{
-		Init: func() any { return initial },
-		Step: func(value, input, _ any) (bool, any) {
-			budget--
-			access := input.(*Access)
-			if budget < 0 || !access.apply(value.(int64)) {
-				return false, value
+		Init: func() any { return registerState{initial, strings.Repeat(pending, leaders)} },
+		Step: func(state, input, _ any) (bool, any) {
+			if budget--; budget < 0 {
+				return false, state
 			}
-			return true, access.Value
+			return input.(*turn).take(state.(registerState))
 		},
 	}, operations)
 	return legal, !legal && budget < 0
+}
+
+// turn is an access that may have to follow another. Two equal writes of which one
+// both begins and ends first can trade places, so one order stands for both. Without
+// that, a pipeline of commits of one offset would be tried in every order.
+type turn struct {
+	*Access
+	follows, leads int // places in registerState.leaders, or -1
+}
+
+type registerState struct {
+	value   int64
+	leaders string // for each write that another follows: pending or placed
+}
+
+const pending, placed = "-", "+"
+
+func takeTurns(accesses []Access, window []int) (turns []turn, leaders int) {
+	turns = make([]turn, len(window))
+	latest := map[int64]*turn{}
+	for i, index := range window {
+		t := &turns[i]
+		if *t = (turn{&accesses[index], -1, -1}); t.Kind != Write {
+			continue
+		}
+		if before := latest[t.Value]; before != nil && before.Call <= t.Call && t.Call <= before.Return && before.Return <= t.Return {
+			before.leads, t.follows = leaders, leaders
+			leaders++
+		}
+		latest[t.Value] = t
+	}
+	return turns, leaders
+}
+
+func (t *turn) take(state registerState) (bool, registerState) {
+	if !t.apply(state.value) || t.follows >= 0 && state.leaders[t.follows] != placed[0] {
+		return false, state
+	}
+	if state.value = t.Value; t.leads >= 0 {
+		state.leaders = state.leaders[:t.leads] + placed + state.leaders[t.leads+1:]
+	}
+	return true, state
 }

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -57,4 +58,28 @@ func TestARegisterWithTooManyOrdersGivesUp(t *testing.T) {
 		accesses = append(accesses, Access{Kind: Write, Value: i, Call: i, Return: 100}, Access{Kind: Read, Value: i, Call: 200 + i, Return: 300})
 	}
 	assert.Equal(t, RegisterVerdict{GaveUp: true}, CheckRegister(-1, accesses))
+}
+
+func TestEqualWritesAreJudgedAsByTryingEveryOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var accesses []Access
+		var window []int
+		for i := range rapid.IntRange(2, 7).Draw(t, "accesses") {
+			kind := rapid.SampledFrom([]AccessKind{Write, Write, Read}).Draw(t, "kind")
+			accesses, window = append(accesses, drawAccess(t, kind, rapid.Int64Range(0, 1).Draw(t, "value"), int64(2*i))), append(window, i)
+		}
+		legal, _ := registerAllows(-1, accesses, window, math.MaxInt64)
+		require.Equal(t, explains(-1, accesses), legal)
+	})
+}
+
+func TestAPipelineOfEqualWritesIsNoHardCase(t *testing.T) {
+	var accesses []Access
+	for i := range int64(100) {
+		accesses = append(accesses, Access{Kind: Write, Value: i / 50, Call: i, Return: 200 + i})
+	}
+	accesses = append(accesses, Access{Kind: Read, Value: 0, Call: 150, Return: 151}, Access{Kind: Read, Value: 1, Call: 400, Return: 401})
+	assert.Zero(t, CheckRegister(-1, accesses))
+	accesses = append(accesses, Access{Kind: Read, Value: 0, Call: 500, Return: 501})
+	assert.Equal(t, RegisterVerdict{Rejected: []int{102}}, CheckRegister(-1, accesses))
 }
