@@ -110,7 +110,8 @@ func (c *Coordinator) CompleteTransaction(partition int32, marker record.Marker,
 
 func (c *Coordinator) offsetValue(offset int64, leaderEpoch int32, text *string, retentionMillis int64) kmsg.OffsetCommitValue {
 	value := kmsg.OffsetCommitValue{
-		Version: offsetVersion, Offset: offset, LeaderEpoch: leaderEpoch, Metadata: orEmpty(text), CommitTimestamp: c.host.Process.WallMillis(),
+		Version: offsetVersion, Offset: offset, LeaderEpoch: leaderEpoch, Metadata: orEmpty(text),
+		CommitTimestamp: c.host.Process.WallMillis(), ExpireTimestamp: noTime,
 	}
 	if retentionMillis != defaultRetention {
 		value.Version, value.ExpireTimestamp = offsetVersionWithExpiry, value.CommitTimestamp+retentionMillis
