@@ -68,7 +68,7 @@ func (b *Broker) listTransactions(call *wire.Call, request *kmsg.ListTransaction
 
 func wholeIDPattern(pattern *string) (*regexp.Regexp, error) {
 	if pattern == nil || *pattern == "" {
-		return regexp.Compile("")
+		return regexp.MustCompile(""), nil
 	}
 	return regexp.Compile("^(?:" + *pattern + ")$")
 }
