@@ -29,6 +29,17 @@ var hazards = map[string]struct {
 	"no-eligible-replicas": {checker.LostWrite, workloads.CauseSettings},
 	"first-batch-hole":     {checker.SequenceHole, workloads.CauseKafka},
 	"application-resend":   {checker.Duplicate, workloads.CauseApplication},
+
+	"commit-before-processing": {checker.NeverProcessed, workloads.CauseApplication},
+	"repeated-effects":         {checker.ProcessedTwice, workloads.CauseApplication},
+	"latest-on-new-partitions": {checker.NeverProcessed, workloads.CauseSettings},
+	"expired-offsets":          {checker.NeverProcessed, workloads.CauseSettings},
+
+	"read-uncommitted":      {checker.AbortedRead, workloads.CauseSettings},
+	"abort-without-rewind":  {checker.NeverProcessed, workloads.CauseApplication},
+	"transaction-version-1": {checker.OpenTransactionRead, workloads.CauseKafka},
+
+	"slow-table-scan": {checker.MissedTombstone, workloads.CauseSettings},
 }
 
 func TestHazardsFailAndTheirAdviceHelps(t *testing.T) {

@@ -1,0 +1,96 @@
+package workloads_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// drawTransactions draws a cluster, clients and timeouts that say nothing about safety.
+func drawTransactions(t *rapid.T) []string {
+	set := func(name string, values ...string) string {
+		return name + "=" + rapid.SampledFrom(values).Draw(t, name)
+	}
+	return []string{
+		"workload.duration=20s", "workload.rate=20", "broker.replica.lag.time.max.ms=5000",
+		set("cluster.brokers", "3", "4"),
+		set("topic.partitions", "2", "5"),
+		set("broker.transaction.state.log.num.partitions", "1", "5"),
+		set("broker.offsets.topic.num.partitions", "1", "5"),
+		set("broker.transaction.abort.timed.out.transaction.cleanup.interval.ms", "500", "10000"),
+		set("producer.transaction.timeout.ms", "2000", "60000"),
+		set("producer.request.timeout.ms", "1000", "30000"),
+		set("producer.max.block.ms", "1500", "60000"),
+		set("producer.batch.size", "0", "16384"),
+		set("consumer.max.poll.records", "3", "500"),
+		set("workload.consumers", "2", "4"),
+		set("workload.groups", "1", "2"),
+		set("workload.aborts", "0", "30"),
+	}
+}
+
+// drawBlow draws a fault that strikes where it hurts a transaction most.
+func drawBlow(t *rapid.T) nemesis.Fault {
+	millis := func(label string, most int) nemesis.Duration {
+		return nemesis.Duration(time.Duration(rapid.IntRange(1, most).Draw(t, label)) * time.Millisecond)
+	}
+	blow := rapid.SampledFrom([]nemesis.Fault{
+		{Kind: nemesis.Zombie, Target: "consumer-1"},
+		{Kind: nemesis.Pause, Target: "consumer-1"},
+		{Kind: nemesis.Crash, Target: "consumer-2"},
+		{Kind: nemesis.Stop, Target: "consumer-2"},
+		{Kind: nemesis.Partition, Target: "clients"},
+		{Kind: nemesis.Crash, Target: "transaction-coordinator"},
+		{Kind: nemesis.Isolate, Target: "transaction-coordinator"},
+		{Kind: nemesis.Partition, Target: "group-coordinator", Peers: "nodes"},
+	}).Draw(t, "blow")
+	blow.At, blow.For = millis("at", 15000), millis("for", 15000)
+	blow.On = rapid.SampledFrom([]nemesis.Trigger{"", nemesis.OnPrepare, nemesis.OnRebalance}).Draw(t, "on")
+	return blow
+}
+
+func TestEachInputHasExactlyOneOutput(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		s, seed := load(t, "exactly-once", drawTransactions(t)...), rapid.Uint64().Draw(t, "seed")
+		blows := rapid.SliceOfN(rapid.Custom(drawBlow), 0, 4).Draw(t, "blows")
+		requireClean(t, workloads.Run(s, seed, slices.Concat(workloads.Schedule(s, seed), blows)))
+	})
+}
+
+func TestTransactionsAreAtomicAndIsolated(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.SampledFrom([]string{"txn", "bank"}).Draw(t, "scenario")
+		requireClean(t, runSeed(load(t, name, drawTransactions(t)...), rapid.Uint64().Draw(t, "seed")))
+	})
+}
+
+func TestExactlyOnceNeedsReadCommittedDownstream(t *testing.T) {
+	t.Parallel()
+	_, findings := firstFailure(t, load(t, "exactly-once", "workload.duration=10s", "consumer.isolation.level=read_uncommitted"))
+	require.Len(t, findings, 1)
+	assert.EqualValues(t, checker.AbortedRead, findings[0].Kind)
+	assert.Equal(t, []string{"consumer.isolation.level=read_committed"}, findings[0].Advice)
+}
+
+func BenchmarkExactlyOnce(b *testing.B) {
+	s, err := scenario.Load("exactly-once", scenario.Overrides{Faults: "none", Duration: "600s"})
+	require.NoError(b, err)
+	var simulated time.Duration
+	for b.Loop() {
+		result := runSeed(s, 1)
+		requireClean(b, result)
+		simulated += result.Simulated
+	}
+	b.ReportMetric(simulated.Seconds()/b.Elapsed().Seconds(), "simulated-s/s")
+}
