@@ -62,6 +62,7 @@ type Network struct {
 	profile Profile
 	hosts   []*host
 	byName  map[string]*host
+	aliases map[Address]Address
 	blocks  []*block
 	clogged []*pipe // wait for a clog to end
 
@@ -95,12 +96,15 @@ type link struct {
 
 // New returns a network without machines.
 func New(world *sim.World, profile Profile) *Network {
-	return &Network{world: world, profile: profile, byName: map[string]*host{}}
+	return &Network{world: world, profile: profile, byName: map[string]*host{}, aliases: map[Address]Address{}}
 }
 
 // Attach makes the machine's name known, so that dialling it is refused or
 // hangs, according to its power, before it ever listens.
 func (n *Network) Attach(machine *sim.Machine) { n.hostOf(machine) }
+
+// Alias makes whoever dials the public address reach the target, as port forwarding does.
+func (n *Network) Alias(public, target Address) { n.aliases[public] = target }
 
 // Listen passes each connection to the port to accept, until the process dies.
 func (n *Network) Listen(process *sim.Process, port int, accept func(*Conn)) {
@@ -120,6 +124,9 @@ func (n *Network) StopListening(process *sim.Process, port int) {
 
 // Dial starts to connect. The outcome is reported to ready, as is all that follows.
 func (n *Network) Dial(process *sim.Process, address Address, ready func()) *Conn {
+	if target, forwarded := n.aliases[address]; forwarded {
+		address = target
+	}
 	near := &Conn{network: n, port: address.Port}
 	if !process.Alive() {
 		near.closed = true

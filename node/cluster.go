@@ -38,6 +38,18 @@ type Options struct {
 	Racks     int // nodes go to rack-1 and up in turn; zero means one
 	Config    config.Broker
 	Events    event.Sink // may be nil
+	// Hosting, if set, prepares the brokers for clients outside the simulation.
+	Hosting *Hosting
+}
+
+// Hosting is what changes when a cluster serves real clients. Requests then
+// cost no simulated CPU time, since they cost the real one.
+type Hosting struct {
+	// Advertised holds the address that each broker gives to clients.
+	Advertised []netsim.Address
+	// DataBytesMax bounds all data disks together. From there on producers get
+	// KAFKA_STORAGE_ERROR, while replication and the coordinators go on.
+	DataBytesMax int64
 }
 
 // Cluster is a set of nodes that form one Kafka cluster.
@@ -60,6 +72,8 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 		return nil, errors.New("there are more controllers than brokers, so they need machines of their own")
 	case options.Config == config.Broker{}:
 		return nil, errors.New("the cluster's Config is empty: start from config.DefaultBroker")
+	case options.Hosting != nil && len(options.Hosting.Advertised) != options.Brokers:
+		return nil, errors.New("each broker needs one advertised address")
 	}
 	id := world.Rand(options.Prefix + "cluster").UUID()
 	c := &Cluster{
@@ -76,6 +90,12 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 		n.isController = !n.isBroker || !options.Dedicated && i < options.Controllers
 		if n.isController {
 			c.voters = append(c.voters, quorum.Voter{ID: n.id, Address: n.address(ControllerPort)})
+		}
+	}
+	if options.Hosting != nil {
+		c.cost = wire.Cost{}
+		for i, public := range options.Hosting.Advertised {
+			network.Alias(public, c.nodes[i].address(DataPort))
 		}
 	}
 	return c, nil
@@ -110,6 +130,18 @@ func (c *Cluster) Bootstrap() []netsim.Address {
 		addresses[i] = c.nodes[i].address(DataPort)
 	}
 	return addresses
+}
+
+// DataBytes is the size of all partitions, every replica counted.
+func (c *Cluster) DataBytes() (bytes int64) {
+	for _, n := range c.nodes {
+		bytes += n.dataDisk.Used()
+	}
+	return bytes
+}
+
+func (c *Cluster) isFull() bool {
+	return c.options.Hosting != nil && c.DataBytes() >= c.options.Hosting.DataBytesMax
 }
 
 func (c *Cluster) report(n *Node, e event.Event) {

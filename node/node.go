@@ -3,6 +3,7 @@ package node
 import (
 	"github.com/kafsim/kafsim/disk"
 	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/broker"
 	"github.com/kafsim/kafsim/node/internal/control"
@@ -87,6 +88,33 @@ func (n *Node) Crash() {
 	}
 }
 
+// Topic finds a topic in the broker's current view, by its name or, if that is empty, by its id.
+func (n *Node) Topic(name string, id [16]byte) (Topic, bool) {
+	if n.running == nil || n.running.broker == nil {
+		return Topic{}, false
+	}
+	topic := n.running.broker.Topic(name, id)
+	if topic == nil {
+		return Topic{}, false
+	}
+	return Topic{topic.Name, topic.ID, len(topic.Partitions), topic.Settings(&n.cluster.options.Config.Topic)}, true
+}
+
+// Topic is a topic as one broker knows it.
+type Topic struct {
+	Name       string
+	ID         [16]byte
+	Partitions int
+	Settings   config.Topic
+}
+
+func (n *Node) advertised() netsim.Address {
+	if hosting := n.cluster.options.Hosting; hosting != nil {
+		return hosting.Advertised[n.id-1]
+	}
+	return n.address(DataPort)
+}
+
 func (n *Node) address(port int) netsim.Address {
 	return netsim.Address{Host: n.machine.Name(), Port: port}
 }
@@ -103,7 +131,7 @@ func (i *incarnation) boot() {
 	if n.isBroker && i.process.Alive() {
 		i.broker = broker.Start(i.process, c.network, n.dataDisk.Mount(i.process), broker.Options{
 			ID: n.id, Port: DataPort, Config: c.options.Config, Cost: c.cost,
-			Connect: i.connect, Emit: i.emit, Halt: i.halt,
+			Connect: i.connect, Emit: i.emit, Halt: i.halt, Full: c.isFull,
 		})
 	}
 }
@@ -111,7 +139,7 @@ func (i *incarnation) boot() {
 func (i *incarnation) connect(previousEpoch int64, to control.Broker) control.Controller {
 	n, c := i.node, i.node.cluster
 	return kraft.Connect(i.process, c.network, kraft.Options{
-		BrokerID: n.id, Rack: n.machine.Rack(), Address: n.address(DataPort), ClusterID: c.id,
+		BrokerID: n.id, Rack: n.machine.Rack(), Address: n.advertised(), ClusterID: c.id,
 		PreviousBrokerEpoch: previousEpoch, Voters: c.voters, Config: c.options.Config,
 	}, to)
 }

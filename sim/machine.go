@@ -115,5 +115,5 @@ func (m *Machine) SetClock(skew time.Duration, driftPPM int64) {
 func (m *Machine) WallMillis() int64 {
 	now := m.world.now
 	drift := time.Duration((now - m.driftSince).Milliseconds() * m.driftPPM)
-	return wallEpochMillis + (now + m.skew + drift).Milliseconds()
+	return m.world.epochMillis + (now + m.skew + drift).Milliseconds()
 }

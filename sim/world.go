@@ -22,10 +22,15 @@ type World struct {
 	queue    queue
 	trace    uint64
 	machines []*Machine
+
+	epochMillis int64 // the true wall time at instant zero
 }
 
 // NewWorld returns an empty world at time zero.
-func NewWorld(seed uint64) *World { return &World{seed: seed} }
+func NewWorld(seed uint64) *World { return &World{seed: seed, epochMillis: wallEpochMillis} }
+
+// SetWallClock says what the true wall time is now, in milliseconds since 1970.
+func (w *World) SetWallClock(millis int64) { w.epochMillis = millis - w.now.Milliseconds() }
 
 // Now is the monotonic time, which all machines share.
 func (w *World) Now() time.Duration { return w.now }

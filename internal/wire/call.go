@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/netsim"
@@ -88,16 +87,16 @@ func (c *Call) serve() {
 
 // dispatch hands the frame to its handler, and reports false if it is no valid request.
 func (c *Call) dispatch(frame []byte) bool {
-	reader := kbin.Reader{Src: frame}
-	key := reader.Int16()
-	c.version, c.CorrelationID = reader.Int16(), reader.Int32()
-	if clientID := reader.Span(max(0, int(reader.Int16()))); c.ClientID != string(clientID) {
-		c.ClientID = string(clientID)
+	h, ok := readHeader(frame)
+	key := h.key
+	c.version, c.CorrelationID = h.version, h.correlationID
+	if c.ClientID != string(h.clientID) {
+		c.ClientID = string(h.clientID)
 	}
 	c.server.process.Spend(c.server.options.Cost.of(len(frame)))
 
 	api, served := c.server.api(key, c.version)
-	if !reader.Ok() || !served && key != kmsg.ApiVersions.Int16() {
+	if !ok || !served && key != kmsg.ApiVersions.Int16() {
 		return false
 	}
 	if !served {
@@ -105,12 +104,14 @@ func (c *Call) dispatch(frame []byte) bool {
 		c.server.refuseVersion(c)
 		return true
 	}
-	request := c.decoder.request(key, c.version, reader.Src)
+	request := c.decoder.request(key, c.version, h.rest)
 	if request == nil {
 		return false
 	}
 	c.open = true
-	api.handle(c, request)
+	if screen := c.server.Screen; screen == nil || !screen(c, request) {
+		api.handle(c, request)
+	}
 	return true
 }
 

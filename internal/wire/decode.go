@@ -36,6 +36,9 @@ func isDirect(key, version int16) bool {
 
 // request decodes what follows the client id in a request's header. It returns nil for a malformed one.
 func (d *decoder) request(key, version int16, data []byte) kmsg.Request {
+	if !isModest(key, version, data) {
+		return nil
+	}
 	var request kmsg.Request
 	if isDirect(key, version) {
 		c := cursor{data: data}
@@ -52,7 +55,7 @@ func (d *decoder) request(key, version int16, data []byte) kmsg.Request {
 	}
 	request = kmsg.RequestForKey(key)
 	request.SetVersion(version)
-	if body, ok := skipTags(data, request.IsFlexible()); !ok || request.ReadFrom(body) != nil {
+	if body, ok := skipTags(data, request.IsFlexible()); !ok || request.ReadFrom(body) != nil || !hasModestLists(request, len(body)) {
 		return nil
 	}
 	return request

@@ -5,6 +5,22 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// header is a request's header, up to its tagged fields.
+type header struct {
+	key, version  int16
+	correlationID int32
+	clientID      []byte
+	rest          []byte
+}
+
+func readHeader(frame []byte) (h header, ok bool) {
+	reader := kbin.Reader{Src: frame}
+	h.key, h.version, h.correlationID = reader.Int16(), reader.Int16(), reader.Int32()
+	h.clientID = reader.Span(max(0, int(reader.Int16())))
+	h.rest = reader.Src
+	return h, reader.Ok()
+}
+
 func appendRequest(frame []byte, request kmsg.Request, correlationID int32, clientID string) []byte {
 	frame = kbin.AppendInt16(frame, request.Key())
 	frame = kbin.AppendInt16(frame, request.GetVersion())

@@ -35,6 +35,8 @@ type ServerOptions struct {
 type Server struct {
 	// Features, if set, adds feature levels to each ApiVersions response.
 	Features func(*kmsg.ApiVersionsResponse)
+	// Screen, if set, sees each request before its handler. If it ends the call it returns true.
+	Screen func(*Call, kmsg.Request) (ended bool)
 
 	process *sim.Process
 	network *netsim.Network

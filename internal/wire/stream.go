@@ -45,7 +45,9 @@ func (s *stream) readFrame() ([]byte, error) {
 			}
 			if end := sizeBytes + size; len(s.unread) >= end {
 				frame := s.unread[sizeBytes:end:end]
-				s.unread = s.unread[end:]
+				if s.unread = s.unread[end:]; len(s.unread) == 0 {
+					s.unread = nil // or an idle connection would keep its last frame alive
+				}
 				return frame, nil
 			}
 		}
@@ -55,12 +57,19 @@ func (s *stream) readFrame() ([]byte, error) {
 			return nil, err
 		case len(s.unread) == 0:
 			s.unread, s.assembled = chunk, false
-		case s.assembled:
-			s.unread = append(s.unread, chunk...)
 		default:
-			s.unread, s.assembled = append(s.unread[:len(s.unread):len(s.unread)], chunk...), true
+			s.assemble(chunk)
 		}
 	}
+}
+
+// assemble adds a chunk to an incomplete frame. Room doubles with what has
+// arrived, whatever size the frame claims.
+func (s *stream) assemble(chunk []byte) {
+	if size := len(s.unread) + len(chunk); !s.assembled || size > cap(s.unread) {
+		s.unread, s.assembled = append(make([]byte, 0, max(size, 2*len(s.unread))), s.unread...), true
+	}
+	s.unread = append(s.unread, chunk...)
 }
 
 func (s *stream) readable() bool { return len(s.unread) > 0 || s.conn.Readable() }
@@ -75,11 +84,21 @@ func (s *stream) beginFrame() []byte {
 }
 
 // endFrame fills in the size and sends the frame, or queues it if the connection is full.
+// The frame is nil if kmsg found a string too long to encode. An empty one goes
+// in its place, on which the other end hangs up, as Kafka does when it cannot encode.
 func (s *stream) endFrame(frame []byte) {
+	if frame == nil {
+		s.send(make([]byte, sizeBytes))
+		return
+	}
 	binary.BigEndian.PutUint32(frame, uint32(len(frame)-sizeBytes))
 	if len(frame) <= cap(s.slab) {
 		s.slab = frame[len(frame):]
 	}
+	s.send(frame)
+}
+
+func (s *stream) send(frame []byte) {
 	if s.flushed() {
 		frame = frame[s.conn.Write(frame):]
 	}
@@ -95,6 +114,7 @@ func (s *stream) flush() {
 		if len(s.unsent[0]) > 0 {
 			return
 		}
+		s.unsent[0] = nil
 		s.unsent = s.unsent[1:]
 	}
 }

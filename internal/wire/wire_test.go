@@ -64,10 +64,18 @@ func TestServerTakesOneRequestAtATime(t *testing.T) {
 }
 
 func TestFramesLargerThanTheBuffersArriveWhole(t *testing.T) {
-	p, long := newPair(), strings.Repeat("x", 3<<20)
-	p.send(long)
+	p, request := newPair(), &kmsg.HeartbeatRequest{Group: "after the padding"}
+	request.UnknownTags.Set(9, make([]byte, 3<<19))
+	p.peer.Send(request, time.Minute, func(kmsg.Response, error) {})
 	p.RunFor(time.Second)
-	require.Equal(t, []string{long}, p.groups)
+	require.Equal(t, []string{"after the padding"}, p.groups)
+}
+
+func TestAStringTooLongToEncodeEndsTheConnection(t *testing.T) {
+	p := newPair()
+	p.send(strings.Repeat("x", 1<<15))
+	p.RunFor(time.Second)
+	require.Equal(t, []error{wire.ErrDisconnected}, p.outcomes)
 }
 
 func TestOneTimeoutFailsAllRequestsOfAConnection(t *testing.T) {

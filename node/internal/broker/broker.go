@@ -34,6 +34,8 @@ type Options struct {
 	Emit    func(event.Event)
 	// Halt must kill the process.
 	Halt func(reason string)
+	// Full reports whether producers must be turned away for lack of room.
+	Full func() bool
 }
 
 // Broker is one incarnation of a broker.
@@ -82,6 +84,7 @@ func Start(process *sim.Process, network *netsim.Network, files *disk.FS, option
 	b.server = wire.NewServer(process, network, wire.ServerOptions{
 		Port: options.Port, RequestSizeMax: int(settings.RequestBytesMax), IdleMax: settings.ConnectionIdleMax, Cost: options.Cost,
 	})
+	b.server.Screen = b.refuseWhenFull
 	b.serveLogs()
 	b.serveAdmin()
 	b.serveGroups()
@@ -151,6 +154,11 @@ func (b *Broker) Shutdown(done func()) {
 	}
 	b.controller.Shutdown(closeOnce)
 	b.process.After(handoverTimeMax, closeOnce)
+}
+
+// Topic finds a topic by its name or, if that is empty, by its id. The result may be nil.
+func (b *Broker) Topic(name string, id metadata.TopicID) *metadata.Topic {
+	return b.findTopic(name, id, name == "")
 }
 
 // findTopic looks a topic up by its id if the request's version has one.

@@ -1,0 +1,59 @@
+package wire
+
+import (
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/netsim"
+)
+
+// Relay is the client's end of a connection whose requests someone else has encoded.
+type Relay struct{ stream stream }
+
+// NewRelay carries frames over a connection.
+func NewRelay(conn *netsim.Conn) *Relay {
+	return &Relay{stream{conn: conn, frameSizeMax: math.MaxInt32}}
+}
+
+// Ready sends what waited for room, and reports whether all of it has gone.
+func (r *Relay) Ready() bool {
+	r.stream.flush()
+	return r.stream.flushed()
+}
+
+// Send takes a frame with its size, which must never be modified again.
+func (r *Relay) Send(frame []byte) { r.stream.send(frame) }
+
+// Receive returns the next frame without its size, or nil if there is none yet.
+func (r *Relay) Receive() ([]byte, error) { return r.stream.readFrame() }
+
+// Request is a request as an onlooker reads it. Its byte slices point into the frame.
+type Request struct {
+	Body          kmsg.Request
+	CorrelationID int32
+	ClientID      string
+}
+
+// ReadRequest decodes a frame without its size, and reports whether it is a valid request.
+func ReadRequest(frame []byte) (Request, bool) {
+	h, ok := readHeader(frame)
+	if known := kmsg.RequestForKey(h.key); !ok || known == nil || h.version < 0 || h.version > known.MaxVersion() {
+		return Request{}, false
+	}
+	body := new(decoder).request(h.key, h.version, h.rest)
+	return Request{Body: body, CorrelationID: h.correlationID, ClientID: string(h.clientID)}, body != nil
+}
+
+// IsAnsweredBy reports whether a response's frame, without its size, has the request's correlation id.
+func (r Request) IsAnsweredBy(frame []byte) bool {
+	reader := kbin.Reader{Src: frame}
+	return reader.Int32() == r.CorrelationID && reader.Ok()
+}
+
+// ReadResponse decodes a frame that answers the request. It returns nil for a malformed one.
+func (r Request) ReadResponse(frame []byte) kmsg.Response {
+	const correlationIDBytes = 4
+	return new(decoder).response(r.Body.Key(), r.Body.GetVersion(), frame[correlationIDBytes:])
+}
