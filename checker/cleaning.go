@@ -30,6 +30,15 @@ func (p *partitionModel) copyFrom(source path, follower *replicaModel, e event.A
 	return true
 }
 
+// forgetTrimmed overlooks how a follower differs below its leader's start offset. The
+// leader no longer knows where their logs part, so the follower truncates only to
+// that offset, and then takes it for its own start.
+func (p *partitionModel) forgetTrimmed(follower *replicaModel) {
+	if end := p.tree.end(follower.log); end <= p.trimmedEnd && !p.lineage.holds(follower.log) && p.tree.end(p.tree.below(p.lineage, end)) == end {
+		p.logRestarted(follower, end)
+	}
+}
+
 // checkCleaned asks whether all that a replica trimmed or compacted had been
 // committed. An uncommitted value must not displace a committed one (KAFKA-13194).
 func (p *partitionModel) checkCleaned(replica *replicaModel, end int64) {

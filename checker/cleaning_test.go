@@ -47,6 +47,20 @@ func (c *cluster) rejoin(rewritten bool, offsets ...int64) {
 	c.setISR(1, 2, 3)
 }
 
+// keepStaleTail has a former leader keep its uncommitted offsets 1 and 2, and
+// follow from 3 on, when the new leader has deleted all below start.
+func keepStaleTail(start int64) func(*cluster) {
+	return func(c *cluster) {
+		c.replicate(1, 2, 3)
+		c.produce(1)
+		c.produce(1)
+		c.failOver()
+		c.replicate(2, 3)
+		c.trim(2, start)
+		c.replicate(2, 3, 1)
+	}
+}
+
 func (c *cluster) failOver() {
 	c.elect(2, event.CleanElection, 2, 3)
 	c.lead(2)
@@ -102,6 +116,8 @@ func TestReplicationOfCleanedLogs(t *testing.T) {
 			c.rejoin(false, 3)
 			c.failOver()
 		}), nil, nil},
+		{"a follower differs only below the start offset", keepStaleTail(3), nil, nil},
+		{"a follower differs at the start offset", keepStaleTail(2), []string{"replica-divergence@1"}, nil},
 		{"all that is committed is trimmed", behind(func(c *cluster) {
 			c.produce(1)
 			c.trim(1, 4)

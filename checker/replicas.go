@@ -32,6 +32,7 @@ type partitionModel struct {
 
 	watermarkMax int64 // the highest that any leader had
 	compactedEnd int64 // some replica has compacted its log below this offset
+	trimmedEnd   int64 // some replica has deleted all below this offset
 
 	lowestBatches map[sequenceRun]lowestBatch
 }
@@ -75,7 +76,9 @@ func (p *partitionModel) replica(broker int32) *replicaModel {
 
 func (p *partitionModel) appended(replica *replicaModel, e event.Appended) {
 	replica.log = p.tree.below(replica.log, e.BaseOffset)
-	if e.AsLeader && e.Epoch != replica.epochLed {
+	if !e.AsLeader {
+		p.forgetTrimmed(replica)
+	} else if e.Epoch != replica.epochLed {
 		p.becameLeader(replica, e.Epoch)
 	}
 	if e.AsLeader || p.tree.end(replica.log) >= p.compactedEnd || !p.copyCompacted(replica, e) {
@@ -136,6 +139,9 @@ func (p *partitionModel) logOpened(replica *replicaModel, start, end int64) {
 }
 
 func (p *partitionModel) watermarkAdvanced(replica *replicaModel, e event.WatermarkAdvanced) {
+	if !e.AsLeader {
+		p.forgetTrimmed(replica)
+	}
 	prefix := p.tree.below(replica.log, e.Offset)
 	if e.Epoch >= p.epochCut {
 		p.checkAgreement(replica, prefix, e.Epoch)

@@ -91,6 +91,7 @@ func (r *Replication) observeRare(entry event.Entry) {
 		}
 	case event.LogTrimmed:
 		if p, replica := r.replica(e.Partition, entry.Node); replica != nil {
+			p.trimmedEnd = max(p.trimmedEnd, e.StartOffset)
 			p.checkCleaned(replica, e.StartOffset)
 		}
 	case event.LogCompacted:
