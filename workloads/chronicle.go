@@ -54,6 +54,10 @@ func (c *chronicle) observe(entry event.Entry) {
 		c.notePartition(e)
 	case event.Truncated:
 		c.mark(MarkTruncation, e.To < e.From)
+	case event.MemberExpired:
+		c.mark(MarkMemberExpelled, true)
+	case event.CoordinatorLoaded:
+		c.mark(MarkGroupsReloaded, e.Partition.Topic == event.OffsetsTopic)
 	case event.LogOpened:
 		c.mark(MarkTornTail, e.TornBytes > 0)
 	case event.LogTrimmed:

@@ -19,6 +19,8 @@ const (
 	MarkLogRestarted       Mark = "follower-behind-log-start"
 	MarkCompaction         Mark = "compaction"
 	MarkTombstoneRemoved   Mark = "tombstone-removed"
+	MarkMemberExpelled     Mark = "member-expelled"
+	MarkGroupsReloaded     Mark = "groups-reloaded"
 )
 
 // Marks lists every situation that runs count.
