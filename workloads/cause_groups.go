@@ -3,7 +3,6 @@ package workloads
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kafsim/kafsim/checker"
@@ -215,12 +214,7 @@ func (t *trial) blameOffsetsLog(group string, from, to time.Duration) blame {
 		return blameBug()
 	}
 	b := t.blameLoss(partition, 0, to)
-	b.advice = slices.Clone(b.advice)
-	// An internal topic takes its settings from the broker.
-	forBroker := strings.NewReplacer(adviseReplicas, adviseOffsetsReplicas, "topic.flush.", "broker.log.flush.interval.", "topic.", "broker.")
-	for i, advice := range b.advice {
-		b.advice[i] = forBroker.Replace(advice)
-	}
+	b.advice = adviceForInternal(event.OffsetsTopic, b.advice)
 	return b
 }
 

@@ -261,3 +261,25 @@ func TestAConsumerReadsFromTheReplicaInItsRack(t *testing.T) {
 		assert.Empty(t, far.values)
 	}, func(s *config.Broker) { s.RackAwareReplicaSelector = true })
 }
+
+func TestAMemberDoesNotAdoptWhatWasTakenBackWhileItCommitted(t *testing.T) {
+	openShop(t, config.ProtocolConsumer, func(s *shop) {
+		first, second := s.join(autoCommit(time.Hour)), s.join()
+		s.share([]*member{first, second}, 2, 2)
+		s.sleep(time.Second)
+		first.idle, first.heard = true, nil
+		second.leave()
+		s.sleep(6 * time.Second) // it has been offered all four
+
+		require.NoError(t, first.do(func() error {
+			first.process.After(0, first.Wakeup)
+			_, _ = first.Poll(time.Second) // which begins the commit that comes before any change
+			return nil
+		}))
+		third := s.join()
+		s.sleep(11 * time.Second)
+		first.idle = false
+		s.share([]*member{first, third}, 2, 2)
+		assert.Empty(t, first.heard)
+	})
+}

@@ -43,8 +43,7 @@ func (g *modern) reconcile(t *tenure) bool {
 			t.pending = !t.target.equal(t.owned)
 			return false
 		}
-		t.plan = next
-		g.stopReading(without(g.reader.Assignment(), next.partitions))
+		g.pursue(t, next)
 	}
 	if !g.commitBeforeRevoking() {
 		return false
@@ -53,11 +52,21 @@ func (g *modern) reconcile(t *tenure) bool {
 	if t != g.tenure { // it was fenced while the listener ran
 		return true
 	}
+	// The coordinator may have given away what the member never said that it had.
+	if next := g.resolve(t.target); len(without(t.plan.partitions, next.partitions)) > 0 {
+		g.pursue(t, next)
+		return true
+	}
 	g.adopt(t.plan.partitions)
 	g.forgetOtherTopics(nil)
 	t.owned, t.plan, t.tellOwned = t.plan.share, nil, true
 	g.workSoon()
 	return true
+}
+
+func (g *modern) pursue(t *tenure, next *plan) {
+	t.plan = next
+	g.stopReading(without(g.reader.Assignment(), next.partitions))
 }
 
 // resolve names the topics of a target, and asks for metadata if it cannot name them all.
