@@ -51,8 +51,9 @@ func (r *reader) readValue(o *op, text []byte) error {
 	case o.isTransaction():
 		shapeSteps.require(&s, text != nil)
 		o.items.From = int32(len(r.items))
-		for entered := shapeSteps.enter(&s); entered && s.More(); o.steps++ {
+		for entered := shapeSteps.enter(&s); entered && s.More(); {
 			r.readStep(&s, o)
+			o.steps++
 		}
 		o.items.To = int32(len(r.items))
 	}
