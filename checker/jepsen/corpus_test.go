@@ -35,9 +35,7 @@ func readFile(t testing.TB, path string) *jepsen.History {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
-	h, err := jepsen.Read(strings.NewReader(string(content)))
-	require.NoError(t, err, path)
-	return h
+	return read(t, string(content))
 }
 
 func kinds(v verdict.Verdict) (names []string) {

@@ -15,9 +15,6 @@ import (
 // offsetMax leaves room to add to an offset.
 const offsetMax = 1 << 62
 
-// keysAheadMax bounds tables by key: keys are numbered as they are declared, which is about when they are sent.
-const keysAheadMax = 1 << 16
-
 func (r *reader) addOp(from *op) error {
 	h := r.h
 	function, outcome := functionNamed(from.Function), slices.Index(outcomes[:], from.Outcome)
@@ -173,8 +170,6 @@ func (r *reader) addSend(s *send) error {
 		return fmt.Errorf("acks is %d, but must be -1, 0 or 1", s.Acks)
 	case h.Content(s.Original).Original != history.NoRecord:
 		return fmt.Errorf("record %d is no original, but was itself sent again", s.Original)
-	case s.Key < 0 || int(s.Key) > len(h.Sends)+keysAheadMax:
-		return fmt.Errorf("%d is no key", s.Key)
 	case s.Input != history.NoRecord:
 		err = declared("group", s.Group, len(h.Groups), false)
 	}
