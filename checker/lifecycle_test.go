@@ -260,3 +260,40 @@ func TestACorrectCleanerIsNeverAccused(t *testing.T) {
 		require.True(t, result.Valid(), "%v", result)
 	})
 }
+
+func TestCleaningLeavesTotalsAndOutputsToBeJudged(t *testing.T) {
+	transfer := func(credit int64, outcome history.Outcome) func(*transcript) {
+		return func(s *transcript) {
+			s.SetPolicy(orders.Topic, keepAll)
+			s.end(s.begin(alice, 0, 1), outcome)
+			s.transfer(5, credit)
+			s.deleteBelow(1)
+			s.finalRead(gap, 2, gap)
+		}
+	}
+	outputs := func(outcomes ...history.Outcome) func(*transcript) {
+		return func(s *transcript) {
+			invoices, end := event.Partition{Topic: "invoices"}, int64(2*len(outcomes))
+			s.join(history.ExactlyOnce)
+			s.SetPolicy(invoices.Topic, keepAll)
+			s.write(alice, 0)
+			for i, outcome := range outcomes {
+				s.transform(int64(2*i), outcome)
+			}
+			s.DeleteRecords(bob, s.Partition(invoices), end)
+			s.Trimmed(1, event.LogTrimmed{Partition: invoices, StartOffset: end, Reason: event.TrimmedOnRequest})
+			s.finalRead(1)
+			s.finalReadOf(invoices.Topic, end)
+		}
+	}
+	checkStories(t, []story{
+		{"half of a transfer is deleted", transfer(5, history.OK), nil},
+		{"the other half shows that it committed", transfer(5, history.Info), nil},
+		{"it made money", transfer(6, history.OK), []string{"wrong-total@0"}},
+		{"the only output is deleted", outputs(history.Fail, history.OK), nil},
+		{"two outputs are deleted", outputs(history.OK, history.Info, history.OK), []string{"processed-twice@0"}},
+		{"an output may not have committed", outputs(history.Info, history.OK), nil},
+		{"an output may have committed", outputs(history.Info), nil},
+		{"no output committed", outputs(history.Fail), []string{"never-processed@0"}},
+	})
+}

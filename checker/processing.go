@@ -14,6 +14,7 @@ import (
 type effect struct {
 	history.Effect               // for an output, Op is its send
 	output         *ledger.Entry // nil for an effect in the outside world
+	doubtful       bool          // the output was cleaned away before anyone saw whether it had committed
 }
 
 // checkProcessing asks whether a group processed each record as often as it promises.
@@ -26,9 +27,9 @@ func (g *group) checkProcessing() {
 	var acknowledged [][]placed
 	for i := range effects {
 		e := &effects[i]
-		if firsts[e.Record] == nil {
+		if firsts[e.Record] == nil || firsts[e.Record].doubtful {
 			firsts[e.Record] = e
-		} else if g.Promise&history.AtMostOnce != 0 {
+		} else if g.Promise&history.AtMostOnce != 0 && !e.doubtful {
 			if acknowledged == nil {
 				acknowledged = g.acknowledgedAdvances()
 			}
@@ -43,7 +44,7 @@ func (g *group) checkProcessing() {
 }
 
 // effects lists the group's in the order of the history. They are complete unless
-// an output may lie where the final read did not get, or may have been deleted.
+// an output may lie where the final read did not get.
 func (g *group) effects() (effects []effect, complete bool) {
 	h := g.History
 	for _, e := range h.Effects {
@@ -58,15 +59,16 @@ func (g *group) effects() (effects []effect, complete bool) {
 		if h.Send(content.Input) == nil || content.Group != g.id {
 			continue
 		}
-		if !output.Final {
-			complete = complete && (output.Absent || g.State(output.Record) == ledger.Aborted)
+		state := g.State(output.Record)
+		if !output.Final && (state == ledger.Aborted || !g.cleanedAway(output)) {
+			complete = complete && (output.Absent || output.Dispensable || state == ledger.Aborted)
 			continue
 		}
 		e := history.Effect{Record: h.Identity(content.Input), Op: h.Send(output.Record).Op, Partition: history.NoPartition}
 		if input := g.First(content.Input); input != ledger.None {
 			e.Partition, e.Offset = g.Entries[input].Partition, g.Entries[input].Offset
 		}
-		effects = append(effects, effect{e, output})
+		effects = append(effects, effect{e, output, state == ledger.Unknown})
 	}
 	slices.SortStableFunc(effects, func(a, b effect) int { return cmp.Compare(a.Op, b.Op) })
 	return effects, complete

@@ -50,6 +50,11 @@ func (a *analysis) inFinalRead(record history.RecordID) bool {
 	return false
 }
 
+// cleanedAway tells whether an acknowledged record is missing from the final read by right.
+func (a *analysis) cleanedAway(entry *ledger.Entry) bool {
+	return entry.Acked && entry.Dispensable && !entry.Gone && !a.inFinalRead(entry.Record)
+}
+
 // checkIsolated tells whether a record was read as committed before the commit was invoked.
 func (a *analysis) checkIsolated(id history.TransactionID) (early bool) {
 	h := a.History
@@ -104,7 +109,8 @@ func (a *analysis) checkFencing() {
 	}
 }
 
-// checkTotal asks whether the amounts in the final read add up to zero.
+// checkTotal asks whether the amounts in the final read, and the committed ones that
+// were cleaned away before it, add up to zero.
 func (a *analysis) checkTotal() {
 	h := a.History
 	if len(h.Contents) == 0 {
@@ -118,11 +124,16 @@ func (a *analysis) checkTotal() {
 	for i := range a.Entries {
 		entry := &a.Entries[i]
 		amount := h.Content(entry.Record).Amount
-		if amount != 0 && (entry.Dispensable || !a.FinalReadCovers(&a.Logs[entry.Partition], 0)) {
+		if amount == 0 {
+			continue
+		}
+		// Outside a transaction, the other half of a transfer may have come and gone unseen.
+		alone := a.SendOp(entry.Record).Transaction == history.NoTransaction
+		if entry.Dispensable && alone || !a.FinalReadCovers(&a.Logs[entry.Partition], 0) {
 			a.giveUp(fmt.Sprintf("the total is unknown, since the final read may lack amounts in %v", a.partition(entry.Partition)))
 			return
 		}
-		if amount != 0 && entry.Final {
+		if entry.Final || a.cleanedAway(entry) && a.State(entry.Record) == ledger.Committed {
 			total += amount
 			balances[a.SendOp(entry.Record).Transaction] += amount
 			amounts = append(amounts, entry)
