@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"fmt"
+	"sort"
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/node/event"
@@ -34,10 +35,13 @@ func (t *trial) blameLateEnd(witness []checker.Evidence) blame {
 // before the one that had opened the transaction.
 func (t *trial) lateEndOf(transaction checker.TransactionEvidence) (late lateEnd, found bool) {
 	var opening event.TransactionChanged
-	for _, entry := range t.chronicle.entries {
+	entries := t.chronicle.entries
+	for _, entry := range entries[sort.Search(len(entries), func(i int) bool { return entries[i].Time >= transaction.Began }):] {
 		change, ok := changeOf(entry, transaction.TransactionalID)
 		switch {
-		case !ok || entry.Time < transaction.Began:
+		case opening.State == "" && entry.Time > transaction.Ended:
+			return late, false
+		case !ok:
 		case change.State == event.TransactionOngoing && entry.Time <= transaction.Ended:
 			if opening.State == "" {
 				late.opened = entry

@@ -32,7 +32,8 @@ func (t *trial) blameTransactions(a checker.Anomaly) blame {
 		if b = t.blameNoRewind(a.Group, a.Partition, a.Offset); b.cause == CauseBug {
 			b = t.blameLateEnd(a.Witness)
 		}
-	case checker.Stuck, checker.Unseen, checker.FencedWrite, checker.WrongMarker:
+	case checker.Stuck, checker.Unseen, checker.FencedWrite, checker.WrongMarker, checker.VanishedRead, checker.InconsistentOffsets,
+		checker.CommittedOffsetRegression, checker.NonlinearizableOffset:
 	default:
 		return b
 	}

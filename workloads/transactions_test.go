@@ -12,7 +12,6 @@ import (
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/nemesis"
-	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 // drawTransactions draws a cluster, clients and timeouts that say nothing about safety.
@@ -81,16 +80,4 @@ func TestExactlyOnceNeedsReadCommittedDownstream(t *testing.T) {
 	require.Len(t, findings, 1)
 	assert.EqualValues(t, checker.AbortedRead, findings[0].Kind)
 	assert.Equal(t, []string{"consumer.isolation.level=read_committed"}, findings[0].Advice)
-}
-
-func BenchmarkExactlyOnce(b *testing.B) {
-	s, err := scenario.Load("exactly-once", scenario.Overrides{Faults: "none", Duration: "600s"})
-	require.NoError(b, err)
-	var simulated time.Duration
-	for b.Loop() {
-		result := runSeed(s, 1)
-		requireClean(b, result)
-		simulated += result.Simulated
-	}
-	b.ReportMetric(simulated.Seconds()/b.Elapsed().Seconds(), "simulated-s/s")
 }

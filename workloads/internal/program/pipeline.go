@@ -9,8 +9,9 @@ import (
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
-// commitInterval is how long a transaction stays open, as in Kafka Streams.
-const commitInterval = 100 * time.Millisecond
+// openTimeMax bounds how long a transaction takes over its records. Short ones
+// race the markers of the one before; long ones are open when a fault strikes.
+const openTimeMax = 400 * time.Millisecond
 
 // pipeline has groups consume the first topic, transform each record and produce
 // it to the second, in transactions. If a consumer can be spared, it reads the output.
@@ -93,6 +94,6 @@ func (p *pipeline) emit(t *transactor, group history.GroupID, inputs []history.R
 		p.rig.Recorder.SetInput(output, group, input.Record)
 	}
 	if len(inputs) < int(p.rig.Consumer.PollRecordsMax) {
-		t.process.Sleep(commitInterval)
+		t.process.Sleep(t.random.Between(0, openTimeMax))
 	}
 }
