@@ -1,0 +1,101 @@
+package live_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafsim/kafsim/internal/record"
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/live"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+)
+
+func TestAWriteToACutOffLeaderIsLostAndBlamedOnAcks(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{}, "cluster.dedicated=true")
+	client := c.client(kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
+	c.produce(c.client(), "safe")
+	leader := c.strike(nemesis.Fault{Kind: nemesis.Partition, Target: "leader of orders-0", Peers: "brokers"})
+	c.produce(client, "doomed")
+	c.strike(nemesis.Fault{Kind: nemesis.PowerLoss, Target: leader})
+	c.await(func(s live.Status) bool { return len(s.Partitions[0].ISR) == 2 })
+
+	verdict := c.Check()
+	require.Len(t, verdict.Findings, 1, verdict.Inconclusive)
+	finding := verdict.Findings[0]
+	assert.Equal(t, "lost-write", finding.Kind)
+	assert.Equal(t, workloads.CauseSettings, finding.Cause)
+	assert.Equal(t, []string{"producer.acks=all"}, finding.Advice)
+	assert.True(t, verdict.Failed())
+}
+
+func TestRestartBringsBackOnlyItsTarget(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{}, "cluster.dedicated=true")
+	shows := func(want ...live.NodeState) func(live.Status) bool {
+		return func(s live.Status) bool {
+			return slices.EqualFunc(s.Nodes[:3], want, func(n live.NodeStatus, state live.NodeState) bool { return n.State == state })
+		}
+	}
+	c.strike(nemesis.Fault{Kind: nemesis.PowerLoss, Target: "node-1,node-2"})
+	c.strike(nemesis.Fault{Kind: nemesis.Pause, Target: "node-3"})
+	c.await(shows(live.NodeOff, live.NodeOff, live.NodePaused))
+	_, err := c.Restart("node-1")
+	require.NoError(t, err)
+	c.await(shows(live.NodeUp, live.NodeOff, live.NodePaused))
+	healed, err := c.Heal("node-3")
+	require.NoError(t, err)
+	assert.Equal(t, []live.Effect{{Kind: nemesis.Pause, Machines: []string{"node-3"}}}, healed)
+	c.await(shows(live.NodeUp, live.NodeOff, live.NodeUp))
+}
+
+func TestFaultsThatCannotStrikeAreRefused(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{})
+	for fault, complaint := range map[nemesis.Fault]string{
+		{Kind: nemesis.Crash, Target: "node-9"}:             "no machine, rack or role",
+		{Kind: nemesis.Crash, Target: "leader of absent-0"}: "no partition",
+		{Kind: nemesis.Crash, Target: "group-coordinator"}:  "did not strike",
+		{Kind: nemesis.Crash, Target: "all"}:                "real client",
+		{Kind: nemesis.Crash, Target: "node-1", At: 1}:      "at once",
+		{Kind: nemesis.Swizzle, Target: "nodes"}:            "length",
+	} {
+		_, err := c.Inject(fault)
+		assert.ErrorContains(t, err, complaint)
+	}
+	assert.Equal(t, "no write was acknowledged", c.Check().Inconclusive)
+	_, err := c.Status()
+	assert.ErrorContains(t, err, "stopped")
+}
+
+func TestDrawnFaultsStrikeOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
+	calm, stormy := start(t, live.Options{}, "workload.duration=500ms"), start(t, live.Options{Faults: true, Seed: 2}, "workload.duration=500ms")
+	stormy.produce(stormy.client(), "one")
+	stormy.await(func(s live.Status) bool { return len(s.Faults) > 0 })
+	assert.NotEmpty(t, stormy.passes().Faults)
+	assert.Empty(t, calm.Check().Faults)
+}
+
+func TestExportedSegmentsHoldTheRecords(t *testing.T) {
+	t.Parallel()
+	c, directory := start(t, live.Options{}), filepath.Join(t.TempDir(), "logs")
+	c.produce(c.client(), "exported")
+	c.strike(nemesis.Fault{Kind: nemesis.Crash, Target: "node-2"})
+	require.NoError(t, c.ExportLogs(directory))
+	for _, node := range []string{"node-1", "node-2", "node-3"} {
+		segment, err := os.ReadFile(filepath.Join(directory, node, "orders-0", "00000000000000000000.log"))
+		require.NoError(t, err)
+		require.NoError(t, record.Batch(segment).Verify())
+		records := new(record.Codecs).Records(segment)
+		require.True(t, records.Next())
+		assert.Equal(t, "exported", string(records.Record.Value))
+	}
+	assert.ErrorContains(t, c.ExportLogs(directory), "not empty")
+}
