@@ -34,6 +34,7 @@ type OpenRun struct {
 
 	trial      *trial
 	eventsLeft int
+	requests   int32
 }
 
 // OpenOptions describe an OpenRun.
@@ -87,6 +88,12 @@ func (r *OpenRun) observe(entry event.Entry) {
 	t := r.trial
 	if r.eventsLeft > 0 {
 		r.eventsLeft--
+		// Causes rely on ids that rise across connections, but many real clients count afresh on each.
+		if produced, ok := entry.Event.(event.Produced); ok {
+			r.requests++
+			produced.CorrelationID = r.requests
+			entry.Event = produced
+		}
 		t.replication.Observe(entry)
 		t.nemesis.Observe(entry)
 		t.chronicle.observe(entry)

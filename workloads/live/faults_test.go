@@ -76,7 +76,7 @@ func TestFaultsThatCannotStrikeAreRefused(t *testing.T) {
 
 func TestDrawnFaultsStrikeOnlyWhenAskedFor(t *testing.T) {
 	t.Parallel()
-	calm, stormy := start(t, live.Options{}, "workload.duration=500ms"), start(t, live.Options{Faults: true, Seed: 2}, "workload.duration=500ms")
+	calm, stormy := start(t, live.Options{}, "workload.duration=1s"), start(t, live.Options{Faults: true, Seed: 2}, "workload.duration=1s")
 	stormy.produce(stormy.client(), "one")
 	stormy.await(func(s live.Status) bool { return len(s.Faults) > 0 })
 	assert.NotEmpty(t, stormy.passes().Faults)
