@@ -95,7 +95,7 @@ func (c *converter) open(o *call, function history.Function, transaction history
 func (c *converter) invoke(o *call) {
 	o.began, o.ops.From = c.now(), int32(len(c.to.Ops))
 	transaction := history.NoTransaction
-	for _, it := range c.from.itemsOf(o.op) {
+	for _, it := range o.items {
 		if !it.sent {
 			continue
 		}
@@ -103,7 +103,7 @@ func (c *converter) invoke(o *call) {
 			transaction = history.TransactionID(len(c.to.Transactions) + 1)
 			c.to.Transactions = append(c.to.Transactions, history.Transaction{Op: c.open(o, history.OpTransaction, transaction)})
 		}
-		send := history.Send{Offset: it.offset, Op: c.open(o, history.OpSend, transaction), Partition: history.PartitionID(it.key), Acks: history.AcksAll}
+		send := history.Send{Offset: it.offset, Op: c.open(o, history.OpSend, transaction), Partition: history.PartitionID(c.from.keyOf(&it)), Acks: history.AcksAll}
 		if transaction == history.NoTransaction && o.outcome != history.OK {
 			send.Offset = history.NoOffset
 		}
@@ -142,7 +142,7 @@ func (c *converter) completeSends(o *call) {
 	if len(ops) > 0 && ops[0].Function == history.OpTransaction {
 		transaction, ops = &ops[0], ops[1:]
 	}
-	for _, it := range c.from.itemsOf(o.op) {
+	for _, it := range o.items {
 		if !it.sent {
 			continue
 		}
@@ -162,9 +162,9 @@ func (c *converter) poll(o *call) {
 		c.note(o, history.OpAssign, history.NoOffset)
 	}
 	reads := history.Span{From: int32(len(c.to.Reads))}
-	for _, it := range c.from.itemsOf(o.op) {
+	for _, it := range o.items {
 		if it.polled() && it.offset != history.NoOffset {
-			c.to.Reads = append(c.to.Reads, history.Read{Offset: it.offset, Record: c.recordIDs[it.record], Partition: history.PartitionID(it.key)})
+			c.to.Reads = append(c.to.Reads, history.Read{Offset: it.offset, Record: c.recordIDs[it.record], Partition: history.PartitionID(c.from.keyOf(&it))})
 		}
 	}
 	reads.To = int32(len(c.to.Reads))

@@ -41,15 +41,25 @@ func (a *analysis) checkCycles(withWrites bool) (dependencies int) {
 			succeeded = append(succeeded, int32(i))
 		}
 	}
-	g := graph.New(len(a.ops)+len(succeeded), func(add func(graph.Edge)) {
-		a.addReadEdges(add)
-		a.addRealtimeEdges(add, succeeded)
-		if withWrites {
-			a.addWriteEdges(add)
-		}
+	build := func(wanted func(graph.Edge) bool) *graph.Graph {
+		return graph.New(len(a.ops)+len(succeeded), func(add func(graph.Edge)) {
+			a.addReadEdges(add, wanted)
+			a.addRealtimeEdges(add, succeeded)
+			if withWrites {
+				a.addWriteEdges(add)
+			}
+		})
+	}
+	// Most reads began after their write had succeeded. Real time links those
+	// already, so they matter only within a component, to name its cycles.
+	g := build(func(e graph.Edge) bool {
+		writer := &a.ops[e.From]
+		return writer.outcome != history.OK || writer.completed.line > a.ops[e.To].invoked.line
 	})
 	if whole := g.Components(writeWrite | writeRead | realtime); whole.Count > 0 {
-		a.reportCycles(g, whole)
+		a.reportCycles(build(func(e graph.Edge) bool {
+			return whole.Of[e.From] != graph.Acyclic && whole.Of[e.From] == whole.Of[e.To]
+		}), whole)
 	}
 	for _, e := range g.Edges() {
 		if int(e.To) < len(a.ops) && !a.ops[e.To].open {
@@ -59,10 +69,11 @@ func (a *analysis) checkCycles(withWrites bool) (dependencies int) {
 	return dependencies
 }
 
-func (a *analysis) addReadEdges(add func(graph.Edge)) {
+func (a *analysis) addReadEdges(add func(graph.Edge), wanted func(graph.Edge) bool) {
 	for at, it := range a.sightings {
-		if writer := a.facts[it.record].send.op; !it.sent && writer != none && writer != at.op {
-			add(graph.Edge{From: writer, To: at.op, Label: at.item, Kind: writeRead})
+		e := graph.Edge{From: a.facts[it.record].send.op, To: at.op, Label: at.item, Kind: writeRead}
+		if !it.sent && e.From != none && e.From != e.To && wanted(e) {
+			add(e)
 		}
 	}
 }

@@ -4,6 +4,7 @@
 package jepsen
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -18,7 +19,6 @@ type History struct {
 	Faults []history.Fault
 
 	ops       []op // in the order they completed, and then those that never did
-	items     []item
 	records   []record
 	named     []keyID  // what the spans of op.keys and op.rebalanced refer to
 	keys      []string // as EDN, by keyID
@@ -57,7 +57,7 @@ const (
 // op is an invocation together with its completion.
 type op struct {
 	invoked, completed moment
-	items              history.Span
+	items              []item
 	keys               history.Span // of an assign or a subscribe
 	rebalanced         history.Span // the keys in its :rebalance-log
 	process            int32
@@ -78,18 +78,17 @@ type moment struct {
 
 // item is one record that an operation sent or polled.
 type item struct {
-	offset int64 // or history.NoOffset
-	record int32 // none stands for a batch without records, {k []}
-	key    keyID
-	step   int32 // which micro-op it is part of
-	sent   bool
+	offset  int64 // or history.NoOffset
+	record  int32 // or the complement of a key, for a batch without records: {k []}
+	sent    bool
+	follows bool // it was polled in one batch with the item before
 }
 
 func (o *op) isTransaction() bool {
 	return o.function == fSend || o.function == fPoll || o.function == fTxn
 }
 
-func (i *item) polled() bool { return !i.sent && i.record != none }
+func (i *item) polled() bool { return !i.sent && i.record >= 0 }
 
 // Operations counts the operations of clients.
 func (h *History) Operations() int { return len(h.ops) }
@@ -104,7 +103,12 @@ func (h *History) Subscribes() bool {
 	return false
 }
 
-func (h *History) itemsOf(o *op) []item { return h.items[o.items.From:o.items.To] }
+func (h *History) keyOf(it *item) keyID {
+	if it.record < 0 {
+		return keyID(^it.record)
+	}
+	return h.records[it.record].key
+}
 
 func (h *History) keysIn(span history.Span) []keyID { return h.named[span.From:span.To] }
 
@@ -116,13 +120,21 @@ func (h *History) valueOf(index int32) string {
 	return h.values[r.value]
 }
 
+// roomy doubles a table that is full. Left to itself, append would copy a large one five times over.
+func roomy[T any](table []T) []T {
+	if len(table) < cap(table) {
+		return table
+	}
+	return slices.Grow(table, len(table))
+}
+
 // intern returns the number of a name, which counts from 0 in the order of first use.
 func intern[Name comparable, ID ~int32](ids map[Name]ID, names *[]Name, name Name) ID {
 	id, known := ids[name]
 	if !known {
 		id = ID(len(*names))
 		ids[name] = id
-		*names = append(*names, name)
+		*names = append(roomy(*names), name)
 	}
 	return id
 }

@@ -34,15 +34,18 @@ type place struct {
 // sightings yields every record that was sent or polled, in the order of operations.
 func (h *History) sightings(yield func(sighting, *item) bool) {
 	for i := range h.ops {
-		for j := h.ops[i].items.From; j < h.ops[i].items.To; j++ {
-			if h.items[j].record != none && !yield(sighting{int32(i), j}, &h.items[j]) {
+		items := h.ops[i].items
+		for j := range items {
+			if items[j].record >= 0 && !yield(sighting{int32(i), int32(j)}, &items[j]) {
 				return
 			}
 		}
 	}
 }
 
-func (a *analysis) factsOf(at sighting) *facts { return &a.facts[a.items[at.item].record] }
+func (h *History) item(at sighting) *item { return &h.ops[at.op].items[at.item] }
+
+func (a *analysis) factsOf(at sighting) *facts { return &a.facts[a.item(at).record] }
 
 func (a *analysis) gatherFacts() {
 	a.facts = slices.Repeat([]facts{{unsighted, unsighted, none, none, none}}, len(a.records))
@@ -64,7 +67,7 @@ func (a *analysis) gatherFacts() {
 // firstReadOf returns the earliest read, by an :ok operation, of anything that o sent.
 func (a *analysis) firstReadOf(o *op) sighting {
 	first := unsighted
-	for _, it := range a.itemsOf(o) {
+	for _, it := range o.items {
 		if !it.sent {
 			continue
 		}
@@ -82,7 +85,8 @@ func (a *analysis) buildLogs() {
 	for at, it := range a.sightings {
 		if it.offset != history.NoOffset && it.offset != latest[it.record] && (!it.sent || a.committed[at.op]) {
 			latest[it.record] = it.offset
-			a.logs[it.key] = append(a.logs[it.key], place{offset: it.offset, holder: at})
+			log := &a.logs[a.keyOf(it)]
+			*log = append(roomy(*log), place{offset: it.offset, holder: at})
 		}
 	}
 	for key, seen := range a.logs {
@@ -90,7 +94,7 @@ func (a *analysis) buildLogs() {
 			if x.offset != y.offset {
 				return cmp.Compare(x.offset, y.offset)
 			}
-			return cmp.Or(cmp.Compare(a.precedence(x.holder), a.precedence(y.holder)), cmp.Compare(x.holder.item, y.holder.item))
+			return cmp.Or(cmp.Compare(a.precedence(x.holder), a.precedence(y.holder)), cmp.Compare(x.holder.op, y.holder.op))
 		})
 		a.logs[key] = a.merge(seen)
 	}
@@ -119,7 +123,7 @@ func (a *analysis) merge(seen []place) []place {
 // precedence decides which of the records at one offset gets its index. Jepsen
 // takes the first of a Clojure set. Values other than integers go by first use.
 func (a *analysis) precedence(at sighting) uint64 {
-	index := a.items[at.item].record
+	index := a.item(at).record
 	if r := a.records[index]; r.isInteger {
 		return clojureSetOrder(r.value)
 	}
@@ -150,15 +154,15 @@ func clojureSetOrder(number int64) (order uint64) {
 // position returns the place that a sighting stands for, or none. Jepsen goes by
 // the value alone; kafsim goes by the offset, so a duplicate is not also a skip.
 func (a *analysis) position(at sighting) int32 {
-	it := &a.items[at.item]
-	f, log := &a.facts[it.record], a.logs[it.key]
+	it := a.item(at)
+	f := &a.facts[it.record]
 	switch {
 	case a.asJepsen:
 		return f.index
 	case f.first == f.last || it.offset == history.NoOffset:
 		return f.first
 	}
-	index, found := slices.BinarySearchFunc(log, it.offset, func(p place, offset int64) int { return cmp.Compare(p.offset, offset) })
+	index, found := slices.BinarySearchFunc(a.logs[a.keyOf(it)], it.offset, func(p place, offset int64) int { return cmp.Compare(p.offset, offset) })
 	if !found {
 		return none
 	}

@@ -75,20 +75,21 @@ func (c *orderCheck) subscribed(process *client) bool {
 func (c *orderCheck) split(index int32, sent bool, adjacent func(key keyID, before, after sighting)) []run {
 	c.runs = c.runs[:0]
 	o := &c.ops[index]
-	for j, it := range c.itemsOf(o) {
+	for j, it := range o.items {
 		if it.sent != sent {
 			continue
 		}
-		if known := int(c.runOf[it.key]); known >= len(c.runs) || c.runs[known].key != it.key {
-			c.runOf[it.key] = int32(len(c.runs))
-			c.runs = append(c.runs, run{it.key, unsighted, unsighted})
+		key := c.keyOf(&it)
+		if known := int(c.runOf[key]); known >= len(c.runs) || c.runs[known].key != key {
+			c.runOf[key] = int32(len(c.runs))
+			c.runs = append(c.runs, run{key, unsighted, unsighted})
 		}
-		switch r, at := &c.runs[c.runOf[it.key]], (sighting{index, o.items.From + int32(j)}); {
-		case it.record == none:
+		switch r, at := &c.runs[c.runOf[key]], (sighting{index, int32(j)}); {
+		case it.record < 0:
 		case r.first == unsighted:
 			r.first, r.last = at, at
 		default:
-			adjacent(it.key, r.last, at)
+			adjacent(key, r.last, at)
 			r.last = at
 		}
 	}
@@ -102,7 +103,7 @@ func (c *orderCheck) step(before, after sighting, skip, back checker.Kind) {
 	case to <= from:
 		c.report(back, "%s, which is no further in the log than before, when %s.", after, before)
 	case to > from+1 && skip != "":
-		passed := c.logs[c.items[after.item].key][from+1].holder
+		passed := c.logs[c.keyOf(c.item(after))][from+1].holder
 		c.report(skip, "%s right after %s. A record lies between them: %s.", after, before, passed)
 	}
 }
@@ -128,8 +129,7 @@ func (c *orderCheck) checkPolls(index int32, process *client) {
 	o := &c.ops[index]
 	rebalanced := c.keysIn(o.rebalanced)
 	runs := c.split(index, false, func(key keyID, before, after sighting) {
-		oneBatch := c.items[before.item].step == c.items[after.item].step
-		if oneBatch && !c.asJepsen || !slices.Contains(rebalanced, key) {
+		if c.item(after).follows && !c.asJepsen || !slices.Contains(rebalanced, key) {
 			c.step(before, after, InternalPollSkip, InternalNonmonotonicPoll)
 		}
 	})
@@ -182,7 +182,7 @@ func (c *orderCheck) followPosition(o *op, process *client, runs []run) {
 // checkBeginning judges the first read after a seek to the beginning. A record
 // below it that nobody ever read has a report of its own.
 func (c *orderCheck) checkBeginning(seek, read sighting) {
-	for _, p := range c.logs[c.items[read.item].key][:max(c.position(read), 0)] {
+	for _, p := range c.logs[c.keyOf(c.item(read))][:max(c.position(read), 0)] {
 		switch passed := c.factsOf(p.holder).read; {
 		case passed == unsighted:
 			continue

@@ -38,6 +38,10 @@ type reader struct {
 	pending   []op  // by process, its latest invocation
 	abandoned []op  // invocations that another of their process followed
 	nemesis   nemesisReader
+	items     []item // of the current line
+	block     []item // where the items of completions are kept
+	// counted holds, by key and small integer, a record plus one. It spares most lookups in recordIDs.
+	counted [][]int32
 
 	keyIDs, keySpellings map[string]keyID
 	valueIDs             map[string]int32
@@ -182,8 +186,10 @@ func (r *reader) add(o *op, f *fields) error {
 	switch {
 	case o.open && pending.open:
 		r.abandoned = append(r.abandoned, *pending)
+		pending.items = nil
 		fallthrough
 	case o.open:
+		o.items = append(pending.items[:0], r.items...)
 		*pending = *o
 		return nil
 	case !pending.open:
@@ -194,6 +200,17 @@ func (r *reader) add(o *op, f *fields) error {
 		o.err = intern(r.errorIDs, &r.errors, edn.Text(string(f.err)))
 	}
 	err := r.readRebalanceLog(o, f.rebalanceLog)
-	r.ops = append(r.ops, *o)
+	o.items = r.keepItems()
+	r.ops = append(roomy(r.ops), *o)
 	return err
+}
+
+// keepItems copies the items of the line to a block, which never moves.
+func (r *reader) keepItems() []item {
+	const blockSize = 1 << 12
+	if len(r.block)+len(r.items) > cap(r.block) {
+		r.block = make([]item, 0, max(blockSize, len(r.items)))
+	}
+	r.block = append(r.block, r.items...)
+	return r.block[len(r.block)-len(r.items):]
 }

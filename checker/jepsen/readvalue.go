@@ -43,19 +43,17 @@ func (wanted shape) enter(s *edn.Scanner) bool {
 
 func (r *reader) readValue(o *op, text []byte) error {
 	s := edn.NewScanner(text)
-	switch {
+	switch r.items = r.items[:0]; {
 	case o.function == fAssign || o.function == fSubscribe:
 		o.keys.From = int32(len(r.named))
 		r.readKeys(&s)
 		o.keys.To = int32(len(r.named))
 	case o.isTransaction():
 		shapeSteps.require(&s, text != nil)
-		o.items.From = int32(len(r.items))
 		for entered := shapeSteps.enter(&s); entered && s.More(); {
 			r.readStep(&s, o)
 			o.steps++
 		}
-		o.items.To = int32(len(r.items))
 	}
 	return s.Err()
 }
@@ -70,7 +68,7 @@ func (r *reader) readStep(s *edn.Scanner, o *op) {
 		r.readSend(s, o)
 		fits = o.function != fPoll
 	case ":poll":
-		r.readPoll(s, o)
+		r.readPoll(s)
 		fits = o.function != fSend
 		o.polls = o.polls || fits
 	default:
@@ -82,23 +80,23 @@ func (r *reader) readStep(s *edn.Scanner, o *op) {
 }
 
 func (r *reader) readSend(s *edn.Scanner, o *op) {
-	sent := item{key: r.key(s, shapeSend.next(s)), offset: history.NoOffset, step: o.steps, sent: true}
+	key, sent := r.key(s, shapeSend.next(s)), item{offset: history.NoOffset, sent: true}
 	if s.Peek() == '[' && !o.open {
-		r.readPair(s, &sent, shapeSend)
+		sent.offset, sent.record = r.readPair(s, key, shapeSend)
 	} else {
-		sent.record = r.record(s, sent.key, shapeSend.next(s))
+		sent.record = r.record(s, key, shapeSend.next(s))
 	}
 	shapeSend.require(s, !s.More())
 	r.items = append(r.items, sent)
 }
 
-func (r *reader) readPoll(s *edn.Scanner, o *op) {
+func (r *reader) readPoll(s *edn.Scanner) {
 	if !s.More() {
 		return
 	}
 	if s.EnterMap() {
 		for s.More() {
-			r.readBatch(s, item{key: r.key(s, s.Next()), offset: history.NoOffset, record: none, step: o.steps})
+			r.readBatch(s, r.key(s, s.Next()))
 		}
 	} else {
 		shapePoll.require(s, string(s.Next()) == "nil")
@@ -106,18 +104,22 @@ func (r *reader) readPoll(s *edn.Scanner, o *op) {
 	shapePoll.require(s, !s.More())
 }
 
-func (r *reader) readBatch(s *edn.Scanner, polled item) {
+func (r *reader) readBatch(s *edn.Scanner, key keyID) {
+	follows := false
 	for entered := shapePoll.enter(s); entered && s.More(); {
-		r.readPair(s, &polled, shapePoll)
-		r.items = append(r.items, polled)
+		offset, record := r.readPair(s, key, shapePoll)
+		r.items, follows = append(r.items, item{offset: offset, record: record, follows: follows}), true
 	}
-	if polled.record == none {
-		r.items = append(r.items, polled)
+	if !follows {
+		r.items = append(r.items, item{offset: history.NoOffset, record: ^int32(key)})
 	}
 }
 
 // readPair reads [offset value].
-func (r *reader) readPair(s *edn.Scanner, into *item, wanted shape) {
+func (r *reader) readPair(s *edn.Scanner, key keyID, wanted shape) (offset int64, record int32) {
+	if offset, value, plain := s.PlainPair(); plain {
+		return offset, r.integerRecord(key, value)
+	}
 	wanted.require(s, s.EnterSequence())
 	text := wanted.next(s)
 	offset, ok := edn.Integer(text)
@@ -127,8 +129,9 @@ func (r *reader) readPair(s *edn.Scanner, into *item, wanted shape) {
 	case !ok || offset < 0:
 		s.Fail(fmt.Errorf("an offset is %s, but must be nil or an integer from 0", lines.Excerpt(text)))
 	}
-	into.offset, into.record = offset, r.record(s, into.key, wanted.next(s))
+	record = r.record(s, key, wanted.next(s))
 	wanted.require(s, !s.More())
+	return offset, record
 }
 
 func (r *reader) readKeys(s *edn.Scanner) {
@@ -158,17 +161,32 @@ func (r *reader) key(s *edn.Scanner, text []byte) keyID {
 	id, known := r.keySpellings[string(text)]
 	if !known {
 		id = intern(r.keyIDs, &r.keys, canonical(s, text))
-		r.keySpellings[string(text)] = id
+		r.keySpellings[string(text)], r.counted = id, append(r.counted, nil)
 	}
 	return id
 }
 
 func (r *reader) record(s *edn.Scanner, key keyID, text []byte) int32 {
-	value, isInteger := edn.Integer(text)
-	if !isInteger {
-		value = int64(intern(r.valueIDs, &r.values, canonical(s, text)))
+	if value, isInteger := edn.Integer(text); isInteger {
+		return r.integerRecord(key, value)
 	}
-	return intern(r.recordIDs, &r.records, record{value, key, isInteger})
+	return intern(r.recordIDs, &r.records, record{value: int64(intern(r.valueIDs, &r.values, canonical(s, text))), key: key})
+}
+
+func (r *reader) integerRecord(key keyID, value int64) int32 {
+	const gapMax = 64
+	counted := r.counted[key]
+	if uint64(value) < uint64(len(counted)) && counted[value] > 0 {
+		return counted[value] - 1
+	}
+	id := intern(r.recordIDs, &r.records, record{value, key, true})
+	if uint64(value) < uint64(len(counted)+gapMax) {
+		for int64(len(counted)) <= value {
+			counted = append(counted, 0)
+		}
+		counted[value], r.counted[key] = id+1, counted
+	}
+	return id
 }
 
 func canonical(s *edn.Scanner, text []byte) string {

@@ -19,7 +19,7 @@ func (a *analysis) checkRecords() {
 func (a *analysis) checkLog(log []place) {
 	firstCopies := map[int32]sighting{}
 	checkCopy := func(index int, at sighting) {
-		switch f, record := a.factsOf(at), a.items[at.item].record; {
+		switch f, record := a.factsOf(at), a.item(at).record; {
 		case f.first == f.last:
 		case index == int(f.first):
 			firstCopies[record] = at
@@ -43,17 +43,17 @@ func (a *analysis) checkReads() {
 	sentBy := slices.Repeat([]sighting{unsighted}, len(a.records)) // the latest send so far
 	for i := range a.ops {
 		o := &a.ops[i]
-		for j, it := range a.itemsOf(o) {
+		for j, it := range o.items {
 			if it.sent {
-				sentBy[it.record] = sighting{int32(i), o.items.From + int32(j)}
+				sentBy[it.record] = sighting{int32(i), int32(j)}
 			}
 		}
 		readsOwn := false
-		for j, it := range a.itemsOf(o) {
+		for j, it := range o.items {
 			if !it.polled() {
 				continue
 			}
-			read, send := sighting{int32(i), o.items.From + int32(j)}, a.facts[it.record].send
+			read, send := sighting{int32(i), int32(j)}, a.facts[it.record].send
 			if own := sentBy[it.record]; own.op == read.op && !readsOwn {
 				readsOwn = true
 				a.report(PrecommittedRead, "%s, and in the same transaction %s.", own, read)
@@ -91,7 +91,7 @@ func (a *analysis) checkUnread() {
 		if !it.sent || f.read != unsighted || !a.committed[at.op] {
 			continue
 		}
-		beyond := furthest[it.key]
+		beyond := furthest[a.keyOf(it)]
 		lost := at == f.send && f.last != none && beyond != unsighted && f.last <= a.factsOf(beyond).first
 		if lost {
 			a.report(checker.LostWrite, "%s. No successful poll returned it, although %s.", at, beyond)
@@ -101,7 +101,7 @@ func (a *analysis) checkUnread() {
 			reported[it.record] = true
 			a.report(checker.Unseen, "%s, but no successful poll returned it.", at)
 		case !acknowledged && !a.asJepsen && !lost:
-			a.checkTorn(at, newest[it.key])
+			a.checkTorn(at, newest[a.keyOf(it)])
 		}
 	}
 }
@@ -127,15 +127,15 @@ func (a *analysis) checkProcessing() {
 		if (o.function == fAssign || o.function == fSubscribe) && o.outcome != history.Fail {
 			subscribed[o.process] = o.function == fSubscribe && !o.seeks
 		}
-		if !subscribed[o.process] || !a.committed[i] || !slices.ContainsFunc(a.itemsOf(o), func(it item) bool { return it.sent }) {
+		if !subscribed[o.process] || !a.committed[i] || !slices.ContainsFunc(o.items, func(it item) bool { return it.sent }) {
 			continue
 		}
-		for j, it := range a.itemsOf(o) {
+		for j, it := range o.items {
 			if !it.polled() {
 				continue
 			}
-			read := sighting{int32(i), o.items.From + int32(j)}
-			if earlier, again := consumed[it.record]; again && earlier.op != read.op && a.items[earlier.item].offset == it.offset {
+			read := sighting{int32(i), int32(j)}
+			if earlier, again := consumed[it.record]; again && earlier.op != read.op && a.item(earlier).offset == it.offset {
 				a.report(checker.ProcessedTwice, "%s, as before %s. Both had subscribed, and both committed output.", read, earlier)
 			}
 			consumed[it.record] = read

@@ -33,7 +33,7 @@ func (a *analysis) checkTimingOf(log []place, firstReads []sighting) {
 		switch writer, read := &a.ops[f.send.op], firstReads[f.send.op]; {
 		case writer.invoked.line >= newestLine:
 			newest, newestLine = f.send, writer.invoked.line
-		case writer.outcome == history.OK && writer.completed.line < newestLine && a.items[f.send.item].offset != history.NoOffset:
+		case writer.outcome == history.OK && writer.completed.line < newestLine && a.item(f.send).offset != history.NoOffset:
 			if writer.process != a.ops[newest.op].process { // or else it is a nonmonotonic-send
 				a.report(checker.Nonlinearizable, "%s, below a record that had been acknowledged before it began: %s.", newest, f.send)
 			}

@@ -60,8 +60,8 @@ func (a *analysis) deed(at sighting) string {
 		}
 		return "was assigned keys [" + lines.Excerpt(strings.Join(keys, " ")) + "]"
 	}
-	it := &a.items[at.item]
-	verb, preposition, place := "read", "at", "key "+lines.Excerpt(a.keys[it.key])
+	it := a.item(at)
+	verb, preposition, place := "read", "at", "key "+lines.Excerpt(a.keys[a.keyOf(it)])
 	if it.sent {
 		verb, preposition = "sent", "to"
 	}

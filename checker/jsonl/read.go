@@ -49,6 +49,7 @@ type reader struct {
 	errorIDs map[string]history.ErrorID
 	text     bytes.Reader
 	decoder  *json.Decoder
+	plain    plainReader
 	number   int             // of the latest line
 	latest   history.Instant // at which the latest operation is listed
 
@@ -62,6 +63,9 @@ func (r *reader) readLine(number int, text []byte) error {
 	}
 	if r.ended {
 		return errors.New("the history has ended, but more follows")
+	}
+	if o, plain := r.plain.read(text); plain {
+		return r.addOp(o)
 	}
 	var l line
 	r.text.Reset(text)

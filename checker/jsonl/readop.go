@@ -38,7 +38,7 @@ func (r *reader) addOp(from *op) error {
 	if err == nil {
 		err = r.addParts(&o, from)
 	}
-	h.Ops = append(h.Ops, o)
+	h.Ops = append(roomFor(h.Ops, 1), o)
 	return cmp.Or(err, declared("transaction", o.Transaction, len(h.Transactions)+1, false))
 }
 
@@ -185,6 +185,7 @@ func (r *reader) addSend(s *send) error {
 func (r *reader) addRecords(o *history.Op, from *op) error {
 	h := r.h
 	if o.Function == history.OpPoll {
+		h.Reads = roomFor(h.Reads, len(from.Records))
 		o.Reads = history.Span{From: int32(len(h.Reads)), To: int32(len(h.Reads) + len(from.Records))}
 	}
 	for i, triple := range from.Records {
@@ -206,4 +207,12 @@ func (r *reader) addRecords(o *history.Op, from *op) error {
 		h.Reads = append(h.Reads, read)
 	}
 	return nil
+}
+
+// roomFor doubles a table that is too full. Left to itself, append would copy a large one five times over.
+func roomFor[T any](table []T, count int) []T {
+	if len(table)+count > cap(table) {
+		return slices.Grow(table, len(table)+count)
+	}
+	return table
 }

@@ -7,7 +7,10 @@ import (
 	"io"
 )
 
-const depthMax = 200
+const (
+	depthMax   = 200
+	digitsSafe = 18 // so many cannot overflow
+)
 
 // Scanner is a place in a text. After an error it is at the end of the text.
 type Scanner struct {
@@ -94,6 +97,35 @@ func (s *Scanner) More() bool {
 		return false
 	}
 	return true
+}
+
+// PlainPair passes over a vector of two short natural numbers, if one starts right
+// here. Such pairs are most of a history.
+func (s *Scanner) PlainPair() (first, second int64, ok bool) {
+	if s.at == len(s.text) || s.text[s.at] != '[' {
+		return 0, 0, false
+	}
+	first, at := s.natural(s.at+1, ' ')
+	if at > 0 {
+		second, at = s.natural(at, ']')
+	}
+	if at > 0 {
+		s.at = at
+	}
+	return first, second, at > 0
+}
+
+// natural reads digits and the byte that must end them. It returns where they end, or zero.
+func (s *Scanner) natural(from int, ending byte) (number int64, next int) {
+	for i, b := range s.text[from:min(len(s.text), from+digitsSafe+1)] {
+		if b == ending && i > 0 {
+			return number, from + i + 1
+		} else if b-'0' > 9 {
+			break
+		}
+		number = number*10 + int64(b-'0')
+	}
+	return 0, 0
 }
 
 func isClosing(b byte) bool { return b == ']' || b == '}' || b == ')' }
@@ -193,7 +225,9 @@ func (s *Scanner) skipCollection(closing byte, depth int) (elements int) {
 			s.at++
 			break
 		}
-		s.skipValue(depth + 1)
+		if _, _, plain := s.PlainPair(); !plain {
+			s.skipValue(depth + 1)
+		}
 	}
 	return elements
 }

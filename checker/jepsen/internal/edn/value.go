@@ -16,7 +16,6 @@ import (
 
 // Integer returns the number that a value is, if it is an integer of 64 bits.
 func Integer(value []byte) (number int64, ok bool) {
-	const digitsSafe = 18
 	if len(value) == 0 || value[0] > '9' {
 		return 0, false
 	}
