@@ -28,5 +28,6 @@ func Marks() []Mark {
 	return []Mark{
 		MarkControllerFailover, MarkLeaderChange, MarkUnderMinISR, MarkEligibleElection, MarkUncleanElection,
 		MarkLastKnownElection, MarkTruncation, MarkDeduplicatedRetry, MarkRequestAfterRetry, MarkTornTail,
+		MarkLogTrimmed, MarkLogRestarted, MarkCompaction, MarkTombstoneRemoved, MarkMemberExpelled, MarkGroupsReloaded,
 	}
 }
