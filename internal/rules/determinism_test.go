@@ -11,7 +11,7 @@ import (
 // isPartOfARun reports whether a folder's code can affect what a seed does.
 func isPartOfARun(folder string) bool {
 	return within(folder, "sim", "netsim", "disk", "node", "checker", "internal", "workloads") &&
-		!within(folder, "internal/text", "internal/rules", "workloads/campaign", "workloads/live")
+		!within(folder, "internal/text", "internal/rules", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live")
 }
 
 func TestCodeOfARunIsDeterministic(t *testing.T) {

@@ -20,10 +20,7 @@ import (
 // ReadFile reads and decodes a file of at most sizeMax bytes. It may be a pipe.
 // An error starts with the path and never quotes the content.
 func ReadFile(path string, sizeMax int64) (string, error) {
-	data, err := readAtMost(path, sizeMax)
-	if pathError := (*fs.PathError)(nil); errors.As(err, &pathError) {
-		err = pathError.Err
-	}
+	data, err := ReadBytes(path, sizeMax)
 	var text string
 	if err == nil {
 		text, err = Decode(data)
@@ -32,6 +29,15 @@ func ReadFile(path string, sizeMax int64) (string, error) {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
+}
+
+// ReadBytes reads a file of at most sizeMax bytes. An error leaves the path for the caller to name.
+func ReadBytes(path string, sizeMax int64) ([]byte, error) {
+	data, err := readAtMost(path, sizeMax)
+	if pathError := (*fs.PathError)(nil); errors.As(err, &pathError) {
+		err = pathError.Err
+	}
+	return data, err
 }
 
 func readAtMost(path string, sizeMax int64) ([]byte, error) {

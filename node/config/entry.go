@@ -1,13 +1,11 @@
 package config
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/kafsim/kafsim/internal/text"
-	"github.com/kafsim/kafsim/node/config/internal/properties"
+	"github.com/kafsim/kafsim/internal/properties"
 )
 
 // Entry is one setting as somebody gave it. Its value may be a password, so
@@ -66,26 +64,15 @@ func (v Values) Entries(source Source) []Entry {
 	return entries
 }
 
-const (
-	fileSizeMax    = 1 << 20
-	fileEntriesMax = 5000
-)
-
 // ReadFile reads a .properties file of settings for one scope. For a file that
 // sets nothing it returns one entry with no name or line, from which [Resolve]
 // learns that its owner relies on Kafka's defaults.
 func ReadFile(scope Scope, path string) ([]Entry, error) {
-	content, err := text.ReadFile(path, fileSizeMax)
+	parsed, err := properties.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := properties.Parse(content)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s:%w", path, err)
-	case len(parsed) > fileEntriesMax:
-		return nil, fmt.Errorf("%s: too many settings: the limit is %d", path, fileEntriesMax)
-	case len(parsed) == 0:
+	if len(parsed) == 0 {
 		parsed = []properties.Property{{}}
 	}
 	entries := make([]Entry, len(parsed))
