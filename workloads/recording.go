@@ -23,8 +23,9 @@ type Recording struct {
 	Schedule nemesis.Schedule
 	Result
 
-	History *history.History
-	Events  []Event
+	History   *history.History
+	Events    []Event
+	Anomalies []checker.Anomaly
 	// Examples has, for each of the findings, the anomaly that its witness
 	// describes. That is zero if the finding does not come from a checker.
 	Examples []checker.Anomaly
@@ -63,12 +64,12 @@ func Record(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) *Recor
 	}
 	r.noteStep(watched) // a panic may have cut the last one short
 	r.History = watched.recorder.Finish()
-	anomalies := watched.chronicle.anomalies
+	r.Anomalies = watched.chronicle.anomalies
 	for i, finding := range r.Findings {
-		if at := slices.IndexFunc(anomalies, func(a checker.Anomaly) bool {
+		if at := slices.IndexFunc(r.Anomalies, func(a checker.Anomaly) bool {
 			return string(a.Kind) == finding.Kind && a.String() == finding.Witness
 		}); at >= 0 {
-			r.Examples[i] = anomalies[at]
+			r.Examples[i] = r.Anomalies[at]
 		}
 	}
 	return r

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// ErrNoCases is the error of a directory without cases.
+var ErrNoCases = errors.New("no cases")
+
 // ReadCases reads case files, and all .json files below directories. Any that
 // is no sound case is an error, as is a directory with none.
 func ReadCases(paths ...string) ([]*Case, error) {
@@ -46,7 +49,7 @@ func caseFiles(path string) ([]string, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
 	case len(files) == 0:
-		return nil, fmt.Errorf("%s: no cases: there is no .json file in or below it", path)
+		return nil, fmt.Errorf("%s: %w: there is no .json file in or below it", path, ErrNoCases)
 	}
 	return files, nil
 }

@@ -26,12 +26,19 @@ type Plan struct {
 	Out string
 }
 
+// Directory is where the files of a seed go.
+func (p Plan) Directory(seed uint64) string {
+	return filepath.Join(p.Out, fmt.Sprintf("%s-%d", fileName(p.Scenario.Name), seed))
+}
+
 // Sweep is what came of a plan. Its runs are those of the seeds from Plan.First on.
 type Sweep struct {
 	Plan Plan
 	Summary
 	// SaveError is why the first case that could not be written was not.
 	SaveError error
+	// Report is the page to read first. Whoever writes reports sets it.
+	Report string
 }
 
 // Sweep carries out a plan. It saves a case for each run that fails or panics.
@@ -70,7 +77,7 @@ func (s *Sweep) Verdict() Verdict {
 }
 
 func (s *Sweep) save(c *Case) (path string) {
-	c.Path = filepath.Join(s.Plan.Out, fmt.Sprintf("%s-%d", fileName(c.Scenario.Name), c.Seed), "case.json")
+	c.Path = filepath.Join(s.Plan.Directory(c.Seed), "case.json")
 	err := c.write()
 	if err == nil {
 		return c.Path
