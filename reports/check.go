@@ -19,6 +19,8 @@ type Checked struct {
 	Jepsen    *jepsen.Options
 	Judgement verdict.Verdict
 	Warnings  []string
+	// Report is the path of its page, if one has been written.
+	Report string
 }
 
 // Verdict sums the judgement up.
@@ -39,29 +41,27 @@ func (c *Checked) subscribeVia() string {
 	return "assign"
 }
 
-// CheckWarnings writes the warnings about a stored history.
-func (t Terminal) CheckWarnings(c *Checked) error {
-	p := page{Terminal: t}
-	for _, warning := range c.Warnings {
-		p.hang(yellow, "warning: ", warning)
+func (c *Checked) format() string {
+	return map[stored.Format]string{stored.EDN: "Jepsen EDN", stored.JSONL: "kafsim JSONL"}[c.File.Format] + ", " + count(c.File.Operations, "operation")
+}
+
+func (c *Checked) rules() string {
+	if c.Jepsen == nil {
+		return "kafsim's"
 	}
-	return p.flush()
+	return fmt.Sprintf("Jepsen's, with --sub-via %s --ww-deps=%t", c.subscribeVia(), c.Jepsen.WriteDependencies)
 }
 
 // Check writes what a stored history holds, its anomalies, and last the verdict.
 func (t Terminal) Check(c *Checked) error {
 	p := page{Terminal: t}
 	p.heading("History " + c.Name)
-	p.field("Format", map[stored.Format]string{stored.EDN: "Jepsen EDN", stored.JSONL: "kafsim JSONL"}[c.File.Format]+", "+count(c.File.Operations, "operation"))
+	p.field("Format", c.format())
 	counts := c.Judgement.Counts
 	p.field("Records", fmt.Sprintf("%s acknowledged, %s failed, %s of unknown fate, %s read",
 		number(counts.SendsOK), number(counts.SendsFail), number(counts.SendsInfo), number(counts.RecordsRead)))
 	p.items("Faults", tally(faultsByKind(c.File)))
-	if c.Jepsen == nil {
-		p.field("Rules", "kafsim's")
-	} else {
-		p.field("Rules", fmt.Sprintf("Jepsen's, with --sub-via %s --ww-deps=%t", c.subscribeVia(), c.Jepsen.WriteDependencies))
-	}
+	p.field("Rules", c.rules())
 	// What is allowed goes first, so that what is not stays in view.
 	var allowed, forbidden []string
 	for _, f := range c.Judgement.Findings {
@@ -77,6 +77,11 @@ func (t Terminal) Check(c *Checked) error {
 		}
 	}
 	p.verdict(c.Verdict(), checkSentence(c, allowed, forbidden))
+	if c.Report != "" {
+		p.reportLine(c.Report)
+	} else if len(forbidden) > 0 {
+		p.line(faint, "With --out DIR, check writes a report with charts.")
+	}
 	return p.flush()
 }
 
@@ -134,6 +139,7 @@ type checkedJSON struct {
 	RecordsRead    int               `json:"records_read"`
 	Findings       []verdict.Finding `json:"findings"`
 	Warnings       []string          `json:"warnings"`
+	Report         string            `json:"report,omitempty"`
 }
 
 // CheckJSON writes the judgement of a stored history as one JSON object.
@@ -143,7 +149,7 @@ func CheckJSON(out io.Writer, c *Checked) error {
 		Format: 1, Valid: v.Valid(), Verdict: c.Verdict(), Reason: v.Inconclusive, Anomalies: map[string]int{}, Allowed: map[string]int{},
 		Rules: "kafsim", History: c.Name, HistoryFormat: c.File.Format, CutAt: c.File.CutAt, Operations: c.File.Operations, Faults: faultsByKind(c.File),
 		RecordsAcked: v.Counts.SendsOK, RecordsFailed: v.Counts.SendsFail, RecordsUnknown: v.Counts.SendsInfo, RecordsRead: v.Counts.RecordsRead,
-		Findings: append([]verdict.Finding{}, v.Findings...), Warnings: append([]string{}, c.Warnings...),
+		Findings: append([]verdict.Finding{}, v.Findings...), Warnings: append([]string{}, c.Warnings...), Report: c.Report,
 	}
 	if c.Jepsen != nil {
 		object.Rules, object.SubscribeVia, object.WriteDeps = "jepsen", c.subscribeVia(), &c.Jepsen.WriteDependencies

@@ -70,7 +70,8 @@ func SweepJSON(out io.Writer, sweep *campaign.Sweep) error {
 		Settings  []scenario.Setting `json:"settings"`
 		Ignored   []string           `json:"ignored"`
 		Warnings  []string           `json:"warnings"`
-	}{summarize(&sweep.Summary, sweep.Verdict()), s.Name, sweep.Plan.First, s.Safety, append([]string{}, s.Ignored...), append([]string{}, s.Warnings...)})
+		Report    string             `json:"report,omitempty"`
+	}{summarize(&sweep.Summary, sweep.Verdict()), s.Name, sweep.Plan.First, s.Safety, append([]string{}, s.Ignored...), append([]string{}, s.Warnings...), sweep.Report})
 }
 
 // ReplayJSON writes a replay as one JSON object.

@@ -61,22 +61,42 @@ func (p *page) finding(seed uint64, f workloads.Finding, brief bool) {
 		name = ""
 	}
 	if len(f.Advice) > 0 {
-		var flags []string
-		for _, assignment := range f.Advice {
-			flags = append(flags, shellLine("--set", assignment))
-		}
 		p.paint(faint, label("Prevent it"))
-		p.wrap(columns(label("")), flags)
+		p.wrap(columns(label("")), adviceFlags(f))
 	}
+}
+
+func adviceFlags(f workloads.Finding) (flags []string) {
+	for _, assignment := range f.Advice {
+		flags = append(flags, shellLine("--set", assignment))
+	}
+	return flags
 }
 
 // replayLine writes a command on a line of its own, never wrapped, to be pasted.
 func (p *page) replayLine(introduction, path string, flags ...string) {
+	p.line(plain, introduction)
+	p.line(cyan, "  "+commandLine(p.Command, path, append([]string{"replay"}, flags...)...))
+}
+
+// commandLine is what a user pastes to run kafsim on a file.
+func commandLine(program []string, path string, words ...string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	p.line(plain, introduction)
-	p.line(cyan, "  "+shellLine(slices.Concat(p.Command, []string{"replay"}, flags, []string{path})...))
+	return shellLine(slices.Concat(program, words, []string{path})...)
+}
+
+func (p *page) reportLine(path string) {
+	p.paint(plain, "Report: ")
+	p.line(cyan, path)
+}
+
+// Wrote names a report that has been written.
+func (t Terminal) Wrote(path string) error {
+	p := page{Terminal: t}
+	p.reportLine(path)
+	return p.flush()
 }
 
 func (p *page) verdict(verdict campaign.Verdict, sentence string) {

@@ -1,5 +1,5 @@
-// Package reports turns results into text for people and JSON for programs.
-// Nothing in a report depends on wall time, so equal runs give equal bytes.
+// Package reports turns results into text, pages and plots for people, and into
+// JSON and captures for programs. Nothing in a report depends on wall time.
 package reports
 
 import (

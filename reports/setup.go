@@ -13,13 +13,24 @@ import (
 // Notices writes a scenario's warnings, and the keys that it ignores.
 func (t Terminal) Notices(s *scenario.Scenario) error {
 	p := page{Terminal: t}
-	for _, warning := range s.Warnings {
-		p.hang(yellow, "warning: ", warning)
-	}
+	p.warnings(s.Warnings)
 	if len(s.Ignored) > 0 {
 		p.hang(faint, "ignored: ", strings.Join(s.Ignored, ", ")+" (specific to a host, or not modelled)")
 	}
 	return p.flush()
+}
+
+// Warnings writes each warning.
+func (t Terminal) Warnings(warnings []string) error {
+	p := page{Terminal: t}
+	p.warnings(warnings)
+	return p.flush()
+}
+
+func (p *page) warnings(warnings []string) {
+	for _, warning := range warnings {
+		p.hang(yellow, "warning: ", warning)
+	}
 }
 
 // Error writes each line of an error.
@@ -44,45 +55,62 @@ func (t Terminal) Table(heading string, rows [][]string) error {
 
 func (p *page) scenario(s *scenario.Scenario) {
 	p.heading("Scenario " + s.Name)
-	c, w := s.Cluster, s.Workload
-	controllers := fmt.Sprintf("%d of them also controllers", c.Controllers)
-	if c.Dedicated {
-		controllers = "and " + count(c.Controllers, "dedicated controller")
+	for _, f := range setupOf(s) {
+		p.field(f.Name, f.Text)
 	}
-	p.field("Cluster", fmt.Sprintf("%s in %s, %s", count(c.Brokers, "broker"), count(c.Racks, "rack"), controllers))
-	topics := make([]string, len(s.Topics))
-	for i, topic := range s.Topics {
-		topics[i] = fmt.Sprintf("%s (%s)", topic.Name, count(topic.Partitions, "partition"))
+	p.heading("Safety settings")
+	var rows [][]string
+	for _, setting := range s.Safety {
+		source := setting.Source.String() + topicsOf(setting, ", for ")
+		if setting.Flattering {
+			source += " (safer than yours)"
+		}
+		rows = append(rows, []string{nameOf(setting), settingValue(setting.Value), source})
 	}
-	p.field("Topics", few(topics, 5))
-	p.field("Traffic", fmt.Sprintf("%s, %s, %s a second of %s each",
-		count(w.Producers, "producer"), count(w.Consumers, "consumer"), count(w.Rate, "record"), count(w.RecordSize, "byte")))
+	p.table(rows)
+}
+
+// Fact is a text with a name.
+type Fact struct{ Name, Text string }
+
+func setupOf(s *scenario.Scenario) []Fact {
 	faults := "profile " + s.Faults.String()
 	if len(s.Schedule) > 0 {
 		faults += " and " + count(len(s.Schedule), "scheduled fault")
 	}
-	p.field("Faults", faults+", for "+span(w.Duration))
-	p.safety(s.Safety)
+	return append(clusterOf(s), Fact{"Traffic", trafficOf(s.Workload)}, Fact{"Faults", faults + ", for " + span(s.Workload.Duration)})
 }
 
-func (p *page) safety(settings []scenario.Setting) {
-	p.heading("Safety settings")
-	rows := make([][]string, len(settings))
-	for i, setting := range settings {
-		source := setting.Source.String()
-		if len(setting.Topics) > 0 {
-			source += ", for " + few(setting.Topics, 3)
-		}
-		if setting.Flattering {
-			source += " (safer than yours)"
-		}
-		value := setting.Value
-		if value == strconv.FormatInt(math.MaxInt64, 10) || value == strconv.Itoa(math.MaxInt32) {
-			value = "unlimited"
-		}
-		rows[i] = []string{string(setting.Scope) + "." + setting.Name, value, source}
+func clusterOf(s *scenario.Scenario) []Fact {
+	c := s.Cluster
+	controllers := fmt.Sprintf("%d of them also controllers", c.Controllers)
+	if c.Dedicated {
+		controllers = "and " + count(c.Controllers, "dedicated controller")
 	}
-	p.table(rows)
+	topics := make([]string, len(s.Topics))
+	for i, topic := range s.Topics {
+		topics[i] = fmt.Sprintf("%s (%s)", topic.Name, count(topic.Partitions, "partition"))
+	}
+	return []Fact{
+		{"Cluster", fmt.Sprintf("%s in %s, %s", count(c.Brokers, "broker"), count(c.Racks, "rack"), controllers)},
+		{"Topics", few(topics, 5)},
+	}
+}
+
+func nameOf(setting scenario.Setting) string { return string(setting.Scope) + "." + setting.Name }
+
+func topicsOf(setting scenario.Setting, introduction string) string {
+	if len(setting.Topics) == 0 {
+		return ""
+	}
+	return introduction + few(setting.Topics, 3)
+}
+
+func settingValue(value string) string {
+	if value == strconv.FormatInt(math.MaxInt64, 10) || value == strconv.Itoa(math.MaxInt32) {
+		return "unlimited"
+	}
+	return value
 }
 
 // totals writes what the runs went through.

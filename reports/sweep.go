@@ -27,6 +27,9 @@ func (t Terminal) Sweep(sweep *campaign.Sweep) error {
 	}
 	p.verdict(sweep.Verdict(), sweepSentence(sweep))
 	p.howToRepeat(sweep)
+	if sweep.Report != "" {
+		p.reportLine(sweep.Report)
+	}
 	return p.flush()
 }
 
@@ -92,7 +95,7 @@ func sweepSentence(sweep *campaign.Sweep) string {
 	case sweep.Verdict() == campaign.Pass && len(sweep.Allowed) > 0:
 		sentences = append(sentences, "No anomaly in "+runs+" but those that the scenario allows.")
 	case sweep.Verdict() == campaign.Pass:
-		sentences = append(sentences, "No record was lost, duplicated or reordered in "+runs+".")
+		sentences = append(sentences, promiseOf(sweep.Plan.Scenario.Workload)+", in "+runs+".")
 	case sweep.Runs > len(sweep.Inconclusive):
 		sentences = append(sentences, "No failure so far.")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Printable spells out whatever in text could steer a terminal or hide from a
@@ -100,4 +101,13 @@ func few(items []string, lengthMax int) string {
 		return strings.Join(items, ", ")
 	}
 	return strings.Join(items[:lengthMax], ", ") + " and " + number(len(items)-lengthMax) + " more"
+}
+
+// capital begins a sentence.
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
 }

@@ -1,0 +1,139 @@
+package reports
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/checker/jepsen"
+	"github.com/kafsim/kafsim/checker/jsonl"
+	"github.com/kafsim/kafsim/checker/stored"
+	"github.com/kafsim/kafsim/checker/verdict"
+	"github.com/kafsim/kafsim/reports/internal/window"
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/campaign"
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// Observed is a history that cannot be run again: a file's, a real cluster's or a server's.
+// Its report has what the clients saw, and nothing of the inside of the cluster.
+type Observed struct {
+	Subject   string // such as "queue on localhost:9092"
+	History   *history.History
+	Faults    []history.Fault
+	Judgement verdict.Verdict
+	Setup     []Fact
+	Warnings  []string
+
+	findings []workloads.Finding // with their causes, if those are known
+	scenario *scenario.Scenario
+	source   stored.Format // of the file that it came from, if any
+	// foreign is set if other rules than checker.Check gave the judgement.
+	foreign bool
+}
+
+// ObservedServer is what real clients did to a simulated cluster.
+func ObservedServer(s *scenario.Scenario, result workloads.Result, h *history.History) Observed {
+	return Observed{
+		Subject: "real clients on " + s.Name, History: h, Faults: struck(result.Faults), Judgement: judgementOf(result, nil),
+		findings: result.Findings, scenario: s,
+	}
+}
+
+// Observed prepares the report of a stored history.
+func (c *Checked) Observed() Observed {
+	return Observed{
+		Subject: c.Name, History: c.File.History(), Faults: c.File.Faults, Judgement: c.Judgement, Warnings: c.Warnings,
+		Setup: []Fact{{"Format", c.format()}, {"Rules", c.rules()}}, source: c.File.Format, foreign: c.Jepsen != nil || c.File.Format == stored.EDN,
+	}
+}
+
+// Write puts report.html, the history and Jepsen's files into a directory, and returns the path of the page.
+func (o Observed) Write(directory string) (string, error) {
+	view := &runView{Axis: newAxis(o.History.End), Setup: setupView{Facts: o.Setup}}
+	if o.scenario != nil {
+		view.Setup = newServerView(o.scenario)
+	}
+	times, err := o.addAnomalies(view)
+	if err != nil {
+		return "", err
+	}
+	view.heading = o.heading(view.Anomalies)
+	for _, fault := range o.Faults {
+		view.addFault(view.Axis.fault(fault))
+	}
+	images, err := view.addCharts(o.History, o.Faults, times)
+	if err != nil {
+		return "", err
+	}
+	return view.write(directory, append(historyFiles(o.History, o.Faults, o.Judgement, o.source), images...))
+}
+
+func (o Observed) heading(anomalies []anomalyView) heading {
+	c := o.Judgement.Counts
+	h := heading{
+		Verdict: campaign.Pass, Subject: o.Subject, Headline: "The history shows no anomaly", Warnings: o.Warnings,
+		Figures: append(recordFigures(workloads.Records{Acked: c.SendsOK, Failed: c.SendsFail, Unknown: c.SendsInfo, Read: c.RecordsRead}), Fact{"observed", span(o.History.End)}),
+	}
+	switch {
+	case o.Judgement.Failed():
+		h.Verdict, h.Headline, h.Detail = campaign.Fail, anomalies[0].Meaning, cmp.Or(anomalies[0].Witnesses...)
+		h.blame(anomalies[0].Finding)
+	case o.Judgement.Inconclusive != "":
+		h.Verdict, h.Headline, h.Detail = campaign.NoVerdict, "This history proves nothing", capital(o.Judgement.Inconclusive)+"."
+	case len(anomalies) > 0:
+		h.Headline += " but those that are allowed"
+	}
+	return h
+}
+
+// addAnomalies returns the times to mark.
+func (o Observed) addAnomalies(view *runView) (times []time.Duration, err error) {
+	for _, f := range o.findings {
+		view.Anomalies = append(view.Anomalies, newAnomalyView(f))
+	}
+	for _, f := range o.Judgement.Findings {
+		if len(f.Examples) > 0 && f.Examples[0].Time > 0 {
+			times = append(times, f.Examples[0].Time)
+		}
+		if o.findings != nil {
+			continue
+		}
+		anomaly := anomalyView{Finding: workloads.Finding{Kind: string(f.Kind), Count: f.Count, Allowed: f.Allowed}, Meaning: capital(cmp.Or(f.Meaning, string(f.Kind)))}
+		for _, example := range f.Examples {
+			anomaly.Witnesses = append(anomaly.Witnesses, example.Witness)
+		}
+		view.Anomalies = append(view.Anomalies, anomaly)
+	}
+	slices.SortStableFunc(view.Anomalies, allowedLast)
+	if o.foreign || len(view.Anomalies) == 0 {
+		return times, nil
+	}
+	found := checker.Check(o.History).Anomalies
+	for i := range view.Anomalies {
+		anomaly := &view.Anomalies[i]
+		if at := slices.IndexFunc(found, func(a checker.Anomaly) bool {
+			return string(a.Kind) == anomaly.Kind && a.String() == cmp.Or(anomaly.Witnesses...)
+		}); at >= 0 {
+			if anomaly.Window, err = window.Around(o.History, found[at]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return times, nil
+}
+
+// historyFiles leaves out the form that the history was read from. Jepsen's
+// histories say less than kafsim's, so they are not passed off as those.
+func historyFiles(h *history.History, faults []history.Fault, judgement verdict.Verdict, source stored.Format) (files []file) {
+	if source == "" {
+		files = append(files, file{"history.jsonl", func(out io.Writer) error { return jsonl.Write(out, h, faults) }})
+	}
+	if source != stored.EDN {
+		files = append(files, file{"history.edn", func(out io.Writer) error { return jepsen.WriteHistory(out, h, faults) }})
+	}
+	return append(files, file{"results.edn", func(out io.Writer) error { return jepsen.WriteResults(out, judgement) }})
+}

@@ -1,0 +1,214 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/campaign"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+)
+
+// Overview writes the report of many runs, as a page and as Markdown.
+type Overview struct {
+	// Command is the words that start kafsim, for the lines that a user pastes.
+	Command []string
+	// Pages has the paths of the runs' own reports, by those of their cases.
+	Pages map[string]string
+}
+
+type overviewView struct {
+	heading
+	Groups       []*problemView
+	Allowed      []string
+	Faults       []countView
+	Marks        []countView
+	Checked      []string
+	Untested     []Fact
+	Setup        setupView
+	Runs         int
+	Digest       string
+	SampleReport string // the link to the report of a run that has no case
+}
+
+// problemView is the runs that show one kind of anomaly with one cause, or that give no verdict.
+type problemView struct {
+	workloads.Finding
+	Meaning, Flags string
+	Runs           int
+	Seeds          []seedView // the first few
+}
+
+type seedView struct {
+	Seed       uint64
+	Case, Page string // links
+}
+
+type countView struct {
+	Name, About    string
+	Count, Skipped int
+	Share          int // of the widest bar, in percent
+}
+
+// WriteSweep puts report.html and summary.md into the sweep's directory, and returns the path of the page.
+func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
+	s := sweep.Plan.Scenario
+	view := o.view(&sweep.Summary, sweep.Plan.Out)
+	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), s.Warnings, newSetupView(s)
+	if sweep.Runs == 1 {
+		view.Subject = s.Name + ", seed " + seedRange(sweep)
+	}
+	if view.Headline == "" {
+		view.Headline = strings.TrimSuffix(sweepSentence(sweep), ".")
+	} else {
+		view.Detail = sweepSentence(sweep)
+	}
+	checked, untouched := checksOf(s.Workload)
+	view.Checked, view.Untested = checked, untested(sweep, untouched)
+	view.SampleReport = link(sweep.Plan.Out, o.Pages[""])
+	return writeFiles(sweep.Plan.Out, pageFile(pageName, "overview.html", view), file{"summary.md", view.markdown})
+}
+
+// WriteCases puts cases.html and cases.md into a directory, and returns the path of the page.
+func (o Overview) WriteCases(directory string, replay *campaign.Replay) (string, error) {
+	view := o.view(&replay.Summary, directory)
+	view.Verdict, view.Subject, view.Detail = replay.Verdict(), count(len(replay.Cases), "case"), replaySentence(replay)
+	if view.Verdict == campaign.Pass {
+		view.heading = heading{Verdict: view.Verdict, Subject: view.Subject, Headline: "Each case does what it expects", Detail: view.Detail, Figures: view.Figures}
+	}
+	view.Headline = cmp.Or(view.Headline, "Not every case does what it expects")
+	return writeFiles(directory, pageFile("cases.html", "overview.html", view), file{"cases.md", view.markdown})
+}
+
+func (o Overview) view(s *campaign.Summary, directory string) *overviewView {
+	view := &overviewView{Runs: s.Runs, Digest: s.Digest(), Allowed: tally(s.Allowed)}
+	view.Figures = slices.Concat([]Fact{{"runs", number(s.Runs)}, {"simulated", span(s.Simulated)}}, recordFigures(s.Records))
+	if len(s.Failures) > 0 {
+		first := s.Failures[0]
+		view.Headline = headlineOf(first.Findings[0])
+		if view.blame(first.Findings[0]); first.Case != "" {
+			view.Replay = commandLine(o.Command, first.Case, "replay")
+		}
+	}
+	for _, outcome := range slices.Concat(s.Failures, s.Inconclusive) {
+		seed := seedView{outcome.Seed, link(directory, outcome.Case), ""}
+		if outcome.Case != "" {
+			seed.Page = link(directory, o.Pages[outcome.Case])
+		}
+		for _, f := range outcome.Findings {
+			view.addProblem(f, headlineOf(f), seed)
+		}
+		if len(outcome.Findings) == 0 {
+			view.addProblem(workloads.Finding{Kind: "no verdict", Count: 1, Witness: capital(outcome.Inconclusive) + "."}, "A run proved nothing", seed)
+		}
+	}
+	for _, info := range nemesis.Kinds() {
+		if s.Faults[info.Kind]+s.Skipped[info.Kind] > 0 {
+			view.Faults = append(view.Faults, countView{Name: string(info.Kind), About: info.About, Count: s.Faults[info.Kind], Skipped: s.Skipped[info.Kind]})
+		}
+	}
+	for _, mark := range slices.Sorted(maps.Keys(s.Marks)) {
+		view.Marks = append(view.Marks, countView{Name: string(mark), Count: s.Marks[mark]})
+	}
+	rank(view.Faults, 1)
+	rank(view.Marks, s.Runs)
+	return view
+}
+
+// rank puts the largest first, and gives a full bar to that or to full.
+func rank(counts []countView, full int) {
+	slices.SortStableFunc(counts, func(a, b countView) int { return b.Count - a.Count })
+	for i := range counts {
+		counts[i].Share = 100 * counts[i].Count / max(full, counts[0].Count)
+	}
+}
+
+func (v *overviewView) addProblem(f workloads.Finding, meaning string, seed seedView) {
+	const seedsMax = 100
+	i := slices.IndexFunc(v.Groups, func(g *problemView) bool { return g.Kind == f.Kind && g.Cause == f.Cause })
+	if i < 0 {
+		i, v.Groups = len(v.Groups), append(v.Groups, &problemView{Finding: f, Meaning: meaning, Flags: strings.Join(adviceFlags(f), " ")})
+	} else {
+		v.Groups[i].Count += f.Count
+	}
+	group := v.Groups[i]
+	if group.Runs++; len(group.Seeds) < seedsMax {
+		group.Seeds = append(group.Seeds, seed)
+	}
+}
+
+// SeedList names the first few seeds.
+func (p *problemView) SeedList() string {
+	var seeds []string
+	for _, seed := range p.Seeds[:min(len(p.Seeds), 10)] {
+		seeds = append(seeds, fmt.Sprint(seed.Seed))
+	}
+	if more := p.Runs - len(seeds); more > 0 {
+		return strings.Join(seeds, ", ") + " and " + number(more) + " more"
+	}
+	return strings.Join(seeds, ", ")
+}
+
+// untested says what a pass of the sweep is silent on.
+func untested(sweep *campaign.Sweep, features []string) []Fact {
+	var faults, marks []string
+	for _, info := range nemesis.Kinds() {
+		if sweep.Faults[info.Kind] == 0 {
+			faults = append(faults, string(info.Kind))
+		}
+	}
+	for _, mark := range workloads.Marks() {
+		if sweep.Marks[mark] == 0 {
+			marks = append(marks, string(mark))
+		}
+	}
+	s, beyond := sweep.Plan.Scenario, ""
+	if s.Faults.Severity != nemesis.Harsh {
+		beyond = "power loss of the whole cluster, several lost disks at once and large clock jumps; try --faults harsh"
+	}
+	return slices.DeleteFunc([]Fact{
+		{"Faults that never struck", strings.Join(faults, ", ")},
+		{"Situations never reached", strings.Join(marks, ", ")},
+		{"Faults beyond Kafka's promise", beyond},
+		{"Features not used", strings.Join(features, ", ")},
+		{"Settings that had no effect", strings.Join(s.Ignored, ", ")},
+		{"Real code", "the brokers and clients are kafsim's model of Kafka, and the application is kafsim's own"},
+	}, func(f Fact) bool { return f.Text == "" })
+}
+
+// link is the relative URL of a file, or empty if there is none.
+func link(directory, path string) string {
+	from, errFrom := filepath.Abs(directory)
+	to, errTo := filepath.Abs(path)
+	relative, err := filepath.Rel(from, to)
+	if path == "" || cmp.Or(errFrom, errTo, err) != nil {
+		return ""
+	}
+	return (&url.URL{Path: "./" + filepath.ToSlash(relative)}).String()
+}
+
+// markupPattern matches what could begin emphasis, a link, HTML, a cell, a mention or a formula.
+var markupPattern = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#@$]|:/|www\\.")
+
+func markdownText(text string) string {
+	return markupPattern.ReplaceAllStringFunc(Printable(text), func(markup string) string {
+		return markup[:len(markup)-1] + `\` + markup[len(markup)-1:]
+	})
+}
+
+func (v *overviewView) markdown(out io.Writer) error {
+	functions := template.FuncMap{"text": markdownText, "code": Printable, "number": number}
+	summary, err := template.New("summary.md").Funcs(functions).ParseFS(templateFiles, "templates/summary.md")
+	if err != nil {
+		return err
+	}
+	return summary.Execute(out, v)
+}

@@ -1,0 +1,201 @@
+package reports
+
+import (
+	"cmp"
+	"html/template"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/reports/internal/chart"
+	"github.com/kafsim/kafsim/reports/internal/timeline"
+	"github.com/kafsim/kafsim/reports/internal/trail"
+	"github.com/kafsim/kafsim/reports/internal/window"
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/campaign"
+	"github.com/kafsim/kafsim/workloads/scenario"
+)
+
+// heading opens every page with the verdict.
+type heading struct {
+	Verdict  campaign.Verdict
+	Subject  string // such as "queue, seed 3"
+	Headline string
+	Detail   string
+	// Cause and what follows are those of the gravest anomaly.
+	Cause           workloads.Cause
+	Meaning, Ticket string
+	Advice          string
+	Replay          string
+	Warnings        []string
+	Figures         []Fact
+}
+
+// Word is the verdict as the terminal gives it.
+func (h heading) Word() string {
+	return strings.ToUpper(strings.ReplaceAll(string(h.Verdict), "-", " "))
+}
+
+func (h *heading) blame(f workloads.Finding) {
+	h.Cause, h.Meaning, h.Ticket, h.Advice = f.Cause, causeMeanings[f.Cause], f.Ticket, strings.Join(adviceFlags(f), " ")
+}
+
+func recordFigures(r workloads.Records) []Fact {
+	return []Fact{{"acknowledged", number(r.Acked)}, {"failed", number(r.Failed)}, {"of unknown fate", number(r.Unknown)}, {"read", number(r.Read)}}
+}
+
+// runView is the page of one history, with or without the cluster's side of it.
+type runView struct {
+	heading
+	Anomalies []anomalyView
+	Checked   []string
+	Stack     string
+	Charts    []chartView
+	Axis      axis
+	Timelines []timelineView
+	// TimelinesOmitted counts the partitions that a page has no room for.
+	TimelinesOmitted int
+	Faults           []faultView
+	FaultsOmitted    int
+	Setup            setupView
+	Files            []string
+}
+
+type anomalyView struct {
+	workloads.Finding
+	Meaning, CauseMeaning string
+	Flags                 string
+	Witnesses             []string
+	Explain               string
+	Sequence              *sequence
+	Logs                  *trail.Logs
+	Window                *window.View
+}
+
+func newAnomalyView(f workloads.Finding) anomalyView {
+	return anomalyView{Finding: f, Meaning: headlineOf(f), CauseMeaning: causeMeanings[f.Cause], Flags: strings.Join(adviceFlags(f), " "), Witnesses: []string{f.Witness}}
+}
+
+type chartView struct {
+	chart.Chart
+	Image template.HTML
+}
+
+type timelineView struct {
+	timeline.Timeline
+	Anomalies []float64 // the places of those in this partition
+}
+
+type faultView struct {
+	Kind, Target, When, Remark string
+	Bar                        timeline.Bar
+	Skipped                    bool
+}
+
+// axis is the scale of time that timelines and faults share.
+type axis struct {
+	Scale timeline.Scale
+	Ticks []timeline.Bar
+}
+
+func newAxis(end time.Duration) axis {
+	a := axis{Scale: timeline.Scale(end)}
+	for _, seconds := range chart.Ticks(max(end, time.Millisecond).Seconds()) {
+		a.Ticks = append(a.Ticks, timeline.Bar{Left: a.Scale.At(time.Duration(seconds * float64(time.Second))), Label: strconv.FormatFloat(seconds, 'f', -1, 32) + "s"})
+	}
+	return a
+}
+
+func (a axis) fault(f history.Fault) faultView {
+	view := faultView{Kind: f.Kind, Target: f.Target, When: f.Start.Round(time.Millisecond).String()}
+	switch {
+	case f.End == history.Never:
+		view.When += " to the end"
+	case f.End > f.Start:
+		view.When += " for " + (f.End - f.Start).Round(time.Millisecond).String()
+	}
+	view.Bar = a.Scale.Bar("fault", f.Start, f.End, f.Kind+" "+f.Target)
+	return view
+}
+
+func (v *runView) addFault(row faultView) {
+	if len(v.Faults) < faultsMax {
+		v.Faults = append(v.Faults, row)
+	} else {
+		v.FaultsOmitted++
+	}
+}
+
+// addCharts returns Jepsen's images.
+func (v *runView) addCharts(h *history.History, faults []history.Fault, anomalies []time.Duration) ([]file, error) {
+	const jepsenCharts = 3
+	frame := chart.Frame{End: time.Duration(v.Axis.Scale), Anomalies: anomalies}
+	for _, fault := range faults {
+		frame.Faults = append(frame.Faults, chart.Span{From: fault.Start, To: fault.End})
+	}
+	var images []file
+	for i, c := range chart.All(h, frame) {
+		svg, err := c.SVG()
+		if err != nil {
+			return nil, err
+		}
+		if len(c.Series) > 0 {
+			v.Charts = append(v.Charts, chartView{c, template.HTML(svg)}) // it holds no text of a user's
+		}
+		if i < jepsenCharts {
+			images = append(images, file{c.Name + ".png", c.PNG})
+		}
+	}
+	return images, nil
+}
+
+// write puts the page beside the files that it links.
+func (v *runView) write(directory string, files []file) (string, error) {
+	for _, f := range files {
+		v.Files = append(v.Files, f.name)
+	}
+	return writeFiles(directory, append([]file{pageFile(pageName, "run.html", v)}, files...)...)
+}
+
+// setupView is what was run.
+type setupView struct {
+	Description string
+	Facts       []Fact
+	// Changed are the settings that differ from Kafka's defaults, and Kept the other safety settings.
+	Changed, Kept []settingView
+}
+
+type settingView struct{ Name, Value, Default, Topics string }
+
+func newSetupView(s *scenario.Scenario) setupView {
+	view, shown := setupView{Description: s.Description, Facts: setupOf(s)}, map[string]bool{}
+	add := func(setting scenario.Setting) {
+		row := settingView{nameOf(setting), settingValue(setting.Value), cmp.Or(settingValue(setting.Default), "none"), topicsOf(setting, "for ")}
+		if setting.Value == setting.Default {
+			view.Kept = append(view.Kept, row)
+		} else {
+			view.Changed = append(view.Changed, row)
+		}
+	}
+	for _, setting := range s.Safety {
+		add(setting)
+		shown[setting.Name+"="+setting.Value] = true
+	}
+	for _, setting := range s.Departures() {
+		if !shown[setting.Name+"="+setting.Value] {
+			add(setting)
+		}
+	}
+	return view
+}
+
+// newServerView leaves out the scenario's clients, which a server does not run.
+func newServerView(s *scenario.Scenario) setupView {
+	view := newSetupView(s)
+	ofClient := func(setting settingView) bool {
+		return strings.HasPrefix(setting.Name, "producer.") || strings.HasPrefix(setting.Name, "consumer.")
+	}
+	return setupView{Facts: clusterOf(s), Changed: slices.DeleteFunc(view.Changed, ofClient), Kept: slices.DeleteFunc(view.Kept, ofClient)}
+}
