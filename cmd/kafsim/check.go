@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ type checkCommand struct {
 	rules             string
 	subscribeVia      []string
 	writeDependencies bool
+	out               string
 	json              bool
 }
 
@@ -39,6 +41,7 @@ history that proves nothing.`,
 	flags.StringVar(&c.rules, "rules", "kafsim", "judge by the `RULES` of kafsim or jepsen")
 	flags.StringSliceVar(&c.subscribeVia, "sub-via", nil, "Jepsen's `MODE`, assign or subscribe; unless given, subscribe if any consumer does")
 	flags.BoolVar(&c.writeDependencies, "ww-deps", true, "Jepsen's option to add write-write edges, which allows every cycle")
+	flags.Var(once{&c.out}, "out", "write report.html and Jepsen's files into `DIR`")
 	flags.BoolVar(&c.json, "json", false, "write the result as one JSON object")
 	return command
 }
@@ -51,6 +54,8 @@ func (c *checkCommand) validate(paths []string) error {
 		return errors.New("check needs one history, such as history.edn, or - for standard input")
 	case c.rules != "kafsim" && c.rules != "jepsen":
 		return fmt.Errorf("--rules is %q, but must be kafsim or jepsen", c.rules)
+	case c.out != "" && paths[0] != "-" && sameFile(c.out, filepath.Dir(paths[0])):
+		return fmt.Errorf("--out %s holds the history, and the report could replace the run's own files: name another directory", c.out)
 	}
 	for _, mode := range c.subscribeVia {
 		if mode != "assign" && mode != "subscribe" {
@@ -79,11 +84,22 @@ func (c *checkCommand) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	_ = terminal(os.Stderr).CheckWarnings(checked) // without stderr there is nowhere to tell of it
-	if c.json {
-		return conclude(checked.Verdict(), reports.CheckJSON(os.Stdout, checked), nil)
+	_ = terminal(os.Stderr).Warnings(checked.Warnings) // without stderr there is nowhere to tell of it
+	if c.out != "" {
+		if checked.Report, err = checked.Observed().Write(c.out); err != nil {
+			err = fmt.Errorf("cannot write the report: %w", err)
+		}
 	}
-	return conclude(checked.Verdict(), terminal(os.Stdout).Check(checked), nil)
+	if c.json {
+		return conclude(checked.Verdict(), errors.Join(reports.CheckJSON(os.Stdout, checked), err), nil)
+	}
+	return conclude(checked.Verdict(), errors.Join(terminal(os.Stdout).Check(checked), err), nil)
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 func (c *checkCommand) judgeAsJepsen(checked *reports.Checked) (err error) {

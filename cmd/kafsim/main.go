@@ -84,7 +84,8 @@ Exit status: 0 every promise held, 1 an anomaly, 2 bad usage or input, 3 no verd
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(
-		newRunCommand(), newReplayCommand(), newCheckCommand(), newServeCommand(), newFaultCommand(),
+		newRunCommand(), newReplayCommand(), newReportCommand(), newExplainCommand(),
+		newCheckCommand(), newServeCommand(), newFaultCommand(),
 		newListCommand(), newInitCommand(), newVersionCommand(),
 	)
 	return root

@@ -12,8 +12,9 @@ import (
 
 type replayCommand struct {
 	runnerFlags
-	update    bool
-	searchMax uint64
+	inspection inspectFlags
+	update     bool
+	searchMax  uint64
 }
 
 func newReplayCommand() *cobra.Command {
@@ -26,12 +27,14 @@ func newReplayCommand() *cobra.Command {
 A case expects "pass" (a bug that should be fixed) or "fail" (a known hazard). The exit status
 is 0 if every expectation holds and 1 if one does not. It is 3 if a case is stale: its trace
 differs and the failure that it expects is gone.`,
-		Example: "  kafsim replay kafsim-out/queue-17/case.json\n  kafsim replay --update cases/",
+		Example: "  kafsim replay kafsim-out/queue-17/case.json\n  kafsim replay --update cases/\n  kafsim replay case.json --log --machine node-2 --from 12s --to 14s",
 		RunE:    r.run,
 	}
 	command.Flags().BoolVar(&r.update, "update", false, "record traces that differ, and search again for stale failures")
 	command.Flags().Uint64Var(&r.searchMax, "seeds", 1000, "with --update, search up to `COUNT` seeds for each stale case")
+	r.inspection.add(command)
 	r.add(command)
+	command.Flags().SortFlags = false
 	return command
 }
 
@@ -47,9 +50,19 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	case !r.update:
 		r.searchMax = 0
 	}
+	if err := r.inspection.validate(command.Flags().Changed); err != nil {
+		return err
+	}
 	cases, err := campaign.ReadCases(paths...)
 	if err != nil {
 		return err
+	}
+	if err := r.inspection.inspect(paths); err != nil {
+		return err
+	}
+	out := os.Stdout
+	if r.inspection.log {
+		out = os.Stderr // so that the log can go through a pipe alone
 	}
 
 	ctx, finish := attend(&runner, uint64(len(cases)), "cases")
@@ -58,5 +71,5 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	if r.json {
 		return conclude(replay.Verdict(), reports.ReplayJSON(os.Stdout, replay), replay.SaveError)
 	}
-	return conclude(replay.Verdict(), terminal(os.Stdout).Replay(replay), replay.SaveError)
+	return conclude(replay.Verdict(), terminal(out).Replay(replay), replay.SaveError)
 }

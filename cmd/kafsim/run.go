@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kafsim/kafsim/reports"
+	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -16,6 +20,7 @@ type runCommand struct {
 	runnerFlags
 	overrides scenario.Overrides
 	plan      campaign.Plan
+	report    string
 }
 
 func newRunCommand() *cobra.Command {
@@ -43,7 +48,8 @@ Kafka's defaults, the scenario, the .properties files, --set.`,
 	flags.Var(once{&r.overrides.Duration}, "duration", "simulate this much `TIME` of faults in each run, such as 60s")
 	flags.Var(once{&r.overrides.Faults}, "faults", "draw faults from `PROFILE[:KIND,...]`: none, default or harsh")
 	flags.BoolVar(&r.plan.KeepGoing, "keep-going", false, "go on past the first failure, and save a case for each")
-	flags.StringVar(&r.plan.Out, "out", "kafsim-out", "save cases below `DIR`")
+	flags.StringVar(&r.plan.Out, "out", "kafsim-out", "save cases and reports below `DIR`")
+	flags.StringVar(&r.report, "report", "auto", "`WHICH` reports to write: auto (the sweep's and its first failure's),\nalways (the first seed's too, if none fails) or none")
 	r.add(command)
 	return command
 }
@@ -55,6 +61,9 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	}
 	if err := r.chooseSeeds(command.Flags().Changed); err != nil {
 		return err
+	}
+	if !slices.Contains([]string{"auto", "always", "none"}, r.report) {
+		return fmt.Errorf("--report is %q, but must be auto, always or none", r.report)
 	}
 	name := scenario.Reference
 	if len(arguments) > 0 {
@@ -68,10 +77,36 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	ctx, finish := attend(&runner, r.plan.Count, "seeds")
 	sweep := runner.Sweep(ctx, r.plan)
 	finish()
+	if r.report != "none" && sweep.Runs > 0 && sweep.SaveError == nil {
+		if err := r.writeReports(sweep); err != nil {
+			complain(fmt.Errorf("cannot write the report: %w", err)) // the verdict stands
+		}
+	}
 	if r.json {
 		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), sweep.SaveError)
 	}
 	return conclude(sweep.Verdict(), terminal(os.Stdout).Sweep(sweep), sweep.SaveError)
+}
+
+// writeReports points the sweep at the report of one run, if that is due, and else at its own.
+func (r *runCommand) writeReports(sweep *campaign.Sweep) error {
+	plan, pages := sweep.Plan, map[string]string{}
+	run := reports.Run{Command: invocation(os.Args[0])}
+	seed := plan.First
+	if len(sweep.Failures) > 0 {
+		seed, run.Case = sweep.Failures[0].Seed, sweep.Failures[0].Case
+	}
+	if run.Case != "" || r.report == "always" {
+		run.Recording = workloads.Record(plan.Scenario, seed, workloads.Schedule(plan.Scenario, seed))
+		page, err := run.Write(plan.Directory(seed))
+		if err != nil {
+			return err
+		}
+		sweep.Report, pages[run.Case] = page, page
+	}
+	page, err := reports.Overview{Command: run.Command, Pages: pages}.WriteSweep(sweep)
+	sweep.Report = cmp.Or(sweep.Report, page)
+	return err
 }
 
 func (r *runCommand) chooseSeeds(given func(flag string) bool) error {
