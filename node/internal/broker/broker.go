@@ -87,6 +87,7 @@ func Start(process *sim.Process, network *netsim.Network, files *disk.FS, option
 	b.server.Screen = b.refuseWhenFull
 	b.serveLogs()
 	b.serveAdmin()
+	b.serveInspection()
 	b.serveGroups()
 	b.serveTransactions()
 	return b

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/internal/wire"
@@ -46,16 +45,6 @@ func (b *Broker) serveTransactions() {
 	wire.Handle(b.server, 1, 2, onDisk(b, b.writeTxnMarkers))
 	wire.Handle(b.server, 0, 0, b.describeTransactions)
 	wire.Handle(b.server, 0, 2, b.listTransactions)
-}
-
-func (b *Broker) describeFeatures(response *kmsg.ApiVersionsResponse) {
-	const feature = "transaction.version"
-	level := int16(b.options.Config.Transactions.Version)
-	response.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{{Name: feature, MaxVersion: int16(txn.Version2)}}
-	response.FinalizedFeaturesEpoch = 0
-	if level > 0 {
-		response.FinalizedFeatures = []kmsg.ApiVersionsResponseFinalizedFeature{{Name: feature, MinVersionLevel: level, MaxVersionLevel: level}}
-	}
 }
 
 func (t *transactions) roleChanged(partition *replica.Partition) { t.shards.RoleChanged(partition) }

@@ -23,6 +23,8 @@ func Refusal(request kmsg.Request, cause *kerr.Error, message *string) kmsg.Resp
 		return &kmsg.AlterPartitionAssignmentsResponse{ErrorCode: code, ErrorMessage: message}
 	case *kmsg.ListPartitionReassignmentsRequest:
 		return &kmsg.ListPartitionReassignmentsResponse{ErrorCode: code, ErrorMessage: message}
+	case *kmsg.DescribeQuorumRequest:
+		return &kmsg.DescribeQuorumResponse{ErrorCode: code, ErrorMessage: message}
 	case *kmsg.CreateTopicsRequest:
 		return &kmsg.CreateTopicsResponse{Topics: each(request.Topics, func(wanted kmsg.CreateTopicsRequestTopic) kmsg.CreateTopicsResponseTopic {
 			return kmsg.CreateTopicsResponseTopic{Topic: wanted.Topic, ErrorCode: code, ErrorMessage: message, NumPartitions: -1, ReplicationFactor: -1}
@@ -64,6 +66,8 @@ func IsRefusal(response kmsg.Response, cause *kerr.Error) bool {
 	case *kmsg.ListPartitionReassignmentsResponse:
 		return r.ErrorCode == code
 	case *kmsg.ElectLeadersResponse:
+		return r.ErrorCode == code
+	case *kmsg.DescribeQuorumResponse:
 		return r.ErrorCode == code
 	case *kmsg.CreateTopicsResponse:
 		return len(r.Topics) > 0 && r.Topics[0].ErrorCode == code

@@ -21,6 +21,7 @@ func (c *Controller) serveDecisions() {
 	serve(c, 0, 1, (*decider).alterReassignments)
 	serve(c, 0, 0, (*decider).listReassignments)
 	serve(c, 0, 2, (*decider).electLeaders)
+	wire.Handle(c.server, 0, 2, c.describeQuorum)
 }
 
 // serve answers a request once all that the decider knew of has committed,
