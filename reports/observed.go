@@ -12,6 +12,7 @@ import (
 	"github.com/kafsim/kafsim/checker/jsonl"
 	"github.com/kafsim/kafsim/checker/stored"
 	"github.com/kafsim/kafsim/checker/verdict"
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/reports/internal/window"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
@@ -25,21 +26,25 @@ type Observed struct {
 	History   *history.History
 	Faults    []history.Fault
 	Judgement verdict.Verdict
-	Setup     []Fact
-	Warnings  []string
+	// Findings take the place of the judgement's, where their causes are known.
+	Findings []workloads.Finding
+	Setup    []Fact
+	Settings []scenario.Setting
+	Warnings []string
 
-	findings []workloads.Finding // with their causes, if those are known
-	scenario *scenario.Scenario
-	source   stored.Format // of the file that it came from, if any
+	source stored.Format // of the file that it came from, if any
 	// foreign is set if other rules than checker.Check gave the judgement.
 	foreign bool
 }
 
 // ObservedServer is what real clients did to a simulated cluster.
 func ObservedServer(s *scenario.Scenario, result workloads.Result, h *history.History) Observed {
+	ofClient := func(setting scenario.Setting) bool {
+		return setting.Scope == config.ScopeProducer || setting.Scope == config.ScopeConsumer
+	}
 	return Observed{
 		Subject: "real clients on " + s.Name, History: h, Faults: struck(result.Faults), Judgement: judgementOf(result, nil),
-		findings: result.Findings, scenario: s,
+		Findings: result.Findings, Setup: clusterOf(s), Settings: slices.DeleteFunc(settingsOf(s), ofClient),
 	}
 }
 
@@ -53,10 +58,10 @@ func (c *Checked) Observed() Observed {
 
 // Write puts report.html, the history and Jepsen's files into a directory, and returns the path of the page.
 func (o Observed) Write(directory string) (string, error) {
-	view := &runView{Axis: newAxis(o.History.End), Setup: setupView{Facts: o.Setup}}
-	if o.scenario != nil {
-		view.Setup = newServerView(o.scenario)
+	if o.Findings != nil {
+		o.Judgement.Findings = judgementOf(workloads.Result{Findings: o.Findings}, nil).Findings
 	}
+	view := &runView{Axis: newAxis(o.History.End), Setup: newSetupView("", o.Setup, o.Settings)}
 	times, err := o.addAnomalies(view)
 	if err != nil {
 		return "", err
@@ -92,14 +97,14 @@ func (o Observed) heading(anomalies []anomalyView) heading {
 
 // addAnomalies returns the times to mark.
 func (o Observed) addAnomalies(view *runView) (times []time.Duration, err error) {
-	for _, f := range o.findings {
+	for _, f := range o.Findings {
 		view.Anomalies = append(view.Anomalies, newAnomalyView(f))
 	}
 	for _, f := range o.Judgement.Findings {
 		if len(f.Examples) > 0 && f.Examples[0].Time > 0 {
 			times = append(times, f.Examples[0].Time)
 		}
-		if o.findings != nil {
+		if o.Findings != nil {
 			continue
 		}
 		anomaly := anomalyView{Finding: workloads.Finding{Kind: string(f.Kind), Count: f.Count, Allowed: f.Allowed}, Meaning: capital(cmp.Or(f.Meaning, string(f.Kind)))}

@@ -62,7 +62,7 @@ type countView struct {
 func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 	s := sweep.Plan.Scenario
 	view := o.view(&sweep.Summary, sweep.Plan.Out)
-	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), s.Warnings, newSetupView(s)
+	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), s.Warnings, scenarioView(s)
 	if sweep.Runs == 1 {
 		view.Subject = s.Name + ", seed " + seedRange(sweep)
 	}

@@ -39,7 +39,7 @@ const (
 // Write puts report.html, the history and Jepsen's files into a directory, and returns the path of the page.
 func (run Run) Write(directory string) (string, error) {
 	r := run.Recording
-	view := &runView{heading: run.heading(), Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: newSetupView(r.Scenario)}
+	view := &runView{heading: run.heading(), Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: scenarioView(r.Scenario)}
 	if view.Verdict == campaign.Pass {
 		view.Checked, _ = checksOf(r.Scenario.Workload)
 	}

@@ -32,8 +32,8 @@ type sequenceRow struct {
 	Left, Width float64
 }
 
-// pauseMin is the least time between two steps that is pointed out.
-const pauseMin = time.Second
+// shortestPause is the least time between two steps that is pointed out.
+const shortestPause = time.Second
 
 func newSequence(t *trail.Trail) *sequence {
 	var machines []string
@@ -78,7 +78,7 @@ func compareMachines(a, b string) int {
 }
 
 func pauseBefore(steps []trail.Step, i int) string {
-	if i == 0 || steps[i].Time-steps[i-1].Time < pauseMin {
+	if i == 0 || steps[i].Time-steps[i-1].Time < shortestPause {
 		return ""
 	}
 	return (steps[i].Time - steps[i-1].Time).Round(100*time.Millisecond).String() + " later"

@@ -169,9 +169,9 @@ type setupView struct {
 
 type settingView struct{ Name, Value, Default, Topics string }
 
-func newSetupView(s *scenario.Scenario) setupView {
-	view, shown := setupView{Description: s.Description, Facts: setupOf(s)}, map[string]bool{}
-	add := func(setting scenario.Setting) {
+func newSetupView(description string, facts []Fact, settings []scenario.Setting) setupView {
+	view := setupView{Description: description, Facts: facts}
+	for _, setting := range settings {
 		row := settingView{nameOf(setting), settingValue(setting.Value), cmp.Or(settingValue(setting.Default), "none"), topicsOf(setting, "for ")}
 		if setting.Value == setting.Default {
 			view.Kept = append(view.Kept, row)
@@ -179,23 +179,18 @@ func newSetupView(s *scenario.Scenario) setupView {
 			view.Changed = append(view.Changed, row)
 		}
 	}
-	for _, setting := range s.Safety {
-		add(setting)
-		shown[setting.Name+"="+setting.Value] = true
-	}
-	for _, setting := range s.Departures() {
-		if !shown[setting.Name+"="+setting.Value] {
-			add(setting)
-		}
-	}
 	return view
 }
 
-// newServerView leaves out the scenario's clients, which a server does not run.
-func newServerView(s *scenario.Scenario) setupView {
-	view := newSetupView(s)
-	ofClient := func(setting settingView) bool {
-		return strings.HasPrefix(setting.Name, "producer.") || strings.HasPrefix(setting.Name, "consumer.")
-	}
-	return setupView{Facts: clusterOf(s), Changed: slices.DeleteFunc(view.Changed, ofClient), Kept: slices.DeleteFunc(view.Kept, ofClient)}
+func scenarioView(s *scenario.Scenario) setupView {
+	return newSetupView(s.Description, setupOf(s), settingsOf(s))
+}
+
+// settingsOf returns the safety settings, and the others that differ from Kafka's defaults.
+func settingsOf(s *scenario.Scenario) []scenario.Setting {
+	return slices.Concat(s.Safety, slices.DeleteFunc(s.Departures(), func(setting scenario.Setting) bool {
+		return slices.ContainsFunc(s.Safety, func(safety scenario.Setting) bool {
+			return safety.Name == setting.Name && safety.Value == setting.Value
+		})
+	}))
 }
