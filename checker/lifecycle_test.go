@@ -171,6 +171,12 @@ func TestRetention(t *testing.T) {
 			s.trim(2, event.LogTrimmed{StartOffset: 2, Reason: event.TrimmedBySize, BytesAfter: 500})
 			trimmed(0, event.LogTrimmed{Reason: event.TrimmedByLeader})(s)
 		}, nil},
+		{"the log is lost after a deletion, and a newer record gets a deleted offset", func(s *transcript) {
+			s.trim(1, event.LogTrimmed{StartOffset: 2, Reason: event.TrimmedByTime, WallMillis: 1201})
+			s.write(alice, 0)
+			s.SetTimestamp(s.NextRecord()-1, 1300)
+			s.finalRead(4)
+		}, []string{"lost-write@0", "lost-write@2", "inconsistent-offsets@0"}},
 		{"more is missing than was deleted", func(s *transcript) {
 			s.deleteBelow(1)
 			s.finalRead(gap, gap, 3)
