@@ -15,6 +15,7 @@ const (
 	adviseAcksAll     = "producer.acks=all"
 	adviseIdempotence = "producer.enable.idempotence=true"
 	adviseCleanOnly   = "topic.unclean.leader.election.enable=false"
+	adviseBrokers     = "cluster.brokers=3"
 	adviseReplicas    = "topic.replication.factor=3"
 	adviseMinISR      = "topic.min.insync.replicas=2"
 	adviseELR         = "broker.eligible.leader.replicas.version=1"
@@ -37,7 +38,7 @@ func blameBug() blame { return blame{cause: CauseBug, story: func() []string { r
 func (t *trial) blame(a checker.Anomaly) blame {
 	b := blameBug()
 	switch a.Kind {
-	case checker.LostWrite, checker.VanishedRead, checker.InconsistentOffsets, checker.MisplacedRecord:
+	case checker.LostWrite, checker.LastValueLost, checker.VanishedRead, checker.InconsistentOffsets, checker.MisplacedRecord:
 		b = t.blameGone(a.Witness[0])
 	case checker.EndOffsetRegression:
 		b = t.blameLoss(a.Partition, a.Witness[0].Offset, a.Time)

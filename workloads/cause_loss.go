@@ -63,6 +63,8 @@ func (t *trial) blameLeadership(partition event.Partition, fate checker.Fate) bl
 		return settings(adviseCleanOnly)
 	case !by.LostData:
 		return blameBug()
+	case len(replicas) == 1 && t.scenario.Cluster.Brokers < 3:
+		return settings(adviseBrokers, adviseReplicas, adviseMinISR)
 	case len(replicas) == 1:
 		return settings(adviseReplicas, adviseMinISR)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
@@ -41,50 +40,6 @@ func (t *trial) blameTransactions(a checker.Anomaly) blame {
 		b = t.blameLostState(a)
 	}
 	return b
-}
-
-// blameLostState explains an anomaly by a cut of a log that its transactions
-// depend on, which can take away their records, their markers or the coordinator's word.
-func (t *trial) blameLostState(a checker.Anomaly) blame {
-	for _, loss := range t.replication.Losses() {
-		if _, depends := firstEntry(t.chronicle, 0, t.world.Now(), func(e event.TransactionChanged) bool {
-			return (e.Partition == loss.Partition || slices.Contains(e.Partitions, loss.Partition)) && bearsOn(e, a)
-		}); !depends {
-			continue
-		}
-		b := t.blameLoss(loss.Partition, loss.Offset, loss.By.Time)
-		if b.cause == CauseBug {
-			continue
-		}
-		if loss.Partition.IsInternal() {
-			b.advice = adviceForInternal(loss.Partition.Topic, b.advice)
-		}
-		return b.followedBy(func(s *story) {
-			s.add(loss.Time, fmt.Sprintf("transactions thus lost what they had written to %v", loss.Partition))
-		})
-	}
-	return blameBug()
-}
-
-// adviceForInternal rewrites advice about a topic for an internal one, which takes its settings from the broker.
-func adviceForInternal(topic string, advice []string) []string {
-	pairs := []string{adviseReplicas, adviseOffsetsReplicas}
-	if topic == event.TransactionsTopic {
-		pairs = []string{adviseReplicas, "broker.transaction.state.log.replication.factor=3", adviseMinISR, "broker.transaction.state.log.min.isr=2"}
-	}
-	forBroker := strings.NewReplacer(append(pairs, "topic.flush.", "broker.log.flush.interval.", "topic.", "broker.")...)
-	advice = slices.Clone(advice)
-	for i := range advice {
-		advice[i] = forBroker.Replace(advice[i])
-	}
-	return advice
-}
-
-// bearsOn reports whether a transaction's state bears on an anomaly. Every
-// transaction of a run with groups commits offsets, so each bears on theirs.
-func bearsOn(change event.TransactionChanged, a checker.Anomaly) bool {
-	return a.Group != "" || slices.Contains(change.Partitions, a.Partition) ||
-		slices.ContainsFunc(a.Witness, func(e checker.Evidence) bool { return e.Transaction.TransactionalID == change.TransactionalID })
 }
 
 // blameIsolation explains an aborted record that only read_uncommitted consumers were given.

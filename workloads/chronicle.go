@@ -21,6 +21,7 @@ type chronicle struct {
 	arrivals       map[batch]int32          // the latest request that has brought each batch
 	changed        sim.Signal
 	anomalies      []checker.Anomaly // once the run has been judged
+	cuts           []transactionCut  // nil until a cause is sought among them
 	copyTo         event.Sink        // takes every event; nil unless the run is being recorded
 }
 

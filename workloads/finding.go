@@ -22,11 +22,7 @@ func (t *trial) findings(anomalies []checker.Anomaly) []Finding {
 			})
 		}
 		findings[i].Count += count
-		for _, advice := range blame.advice {
-			if !slices.Contains(findings[i].Advice, advice) {
-				findings[i].Advice = append(findings[i].Advice, advice)
-			}
-		}
+		findings[i].Advice = appendNew(findings[i].Advice, blame.advice...)
 	}
 	for _, anomaly := range anomalies {
 		add(anomaly.Kind, anomaly.Count, t.blame(anomaly), anomaly.String)
@@ -41,4 +37,13 @@ func (t *trial) findings(anomalies []checker.Anomaly) []Finding {
 		return cmp.Compare(slices.Index(gravity, a.Cause), slices.Index(gravity, b.Cause))
 	})
 	return findings
+}
+
+func appendNew[T comparable](known []T, values ...T) []T {
+	for _, value := range values {
+		if !slices.Contains(known, value) {
+			known = append(known, value)
+		}
+	}
+	return known
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/nemesis"
 )
 
 func TestLogsAreCleanedOftenAndNothingIsLost(t *testing.T) {
@@ -69,4 +70,16 @@ func TestANewLeaderTakesARetryWhoseFirstCopyWasCleanedAway(t *testing.T) {
 func TestAReplicaThatMissesATombstoneBringsItsKeyBack(t *testing.T) {
 	requireCuredByAdvice(t, cleanedQueue, checker.ResurrectedKey, "workload.program=compaction", "workload.consumers=0", "workload.keys=500",
 		"topic.cleanup.policy=compact", "topic.delete.retention.ms=1000", "topic.min.cleanable.dirty.ratio=0")
+}
+
+func TestALastValueIsLostForTheSameReasonsAsAnyWrite(t *testing.T) {
+	t.Parallel()
+	s := load(t, "compaction", "producer.acks=1", "workload.duration=20s", "workload.keys=5000", "topic.delete.retention.ms=86400000")
+	findings := workloads.Run(s, 1, nemesis.Schedule{
+		{At: seconds(2), Kind: nemesis.Partition, Target: "leader of table-0", Peers: "nodes", For: seconds(15)},
+	}).Findings
+	assert.Contains(t, kindsOf(findings), checker.LastValueLost)
+	for _, finding := range findings {
+		assert.Equal(t, workloads.CauseSettings, finding.Cause, finding.Witness)
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -36,4 +37,11 @@ func requireClean(t require.TestingT, result workloads.Result) {
 	require.Empty(t, result.Inconclusive, result.Stack)
 	require.Empty(t, result.Findings, result.Stack)
 	require.Positive(t, result.Records.Acked)
+}
+
+func kindsOf(findings []workloads.Finding) (kinds []checker.Kind) {
+	for _, finding := range findings {
+		kinds = append(kinds, checker.Kind(finding.Kind))
+	}
+	return kinds
 }

@@ -82,6 +82,7 @@ func TestCausesComeFromWhatHappened(t *testing.T) {
 		"acks=1":      {[]string{"producer.acks=1"}, nemesis.None, cutOffLeader, workloads.CauseSettings, []string{"producer.acks=all"}},
 		"acks=0":      {[]string{"producer.acks=0"}, nemesis.None, cutOffLeader, workloads.CauseSettings, []string{"producer.acks=all"}},
 		"all disks":   {nil, nemesis.Harsh, wipeAll, workloads.CauseFaults, nil},
+		"one broker":  {[]string{"cluster.brokers=1", "topic.replication.factor=1"}, nemesis.Harsh, wipeAll, workloads.CauseSettings, []string{"cluster.brokers=3", "topic.replication.factor=3", "topic.min.insync.replicas=2"}},
 		"one replica": {[]string{"topic.replication.factor=1", "topic.min.insync.replicas=1"}, nemesis.Harsh, wipeAll, workloads.CauseSettings, []string{"topic.replication.factor=3", "topic.min.insync.replicas=2"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -86,8 +86,11 @@ func (t *trial) addStrikes(s *story, from, to time.Duration, nodes []int32) {
 }
 
 func tellAppend(partition event.Partition, fate checker.Fate) string {
-	return fmt.Sprintf("%s, leading %v in epoch %d, appended %s's batch at offset %d",
-		nodeName(fate.Leader), partition, fate.Epoch, fate.Request.Client, fate.Offset)
+	batch := "a batch of its own" // a coordinator's records, or a marker
+	if fate.Request.Client != "" {
+		batch = fate.Request.Client + "'s batch"
+	}
+	return fmt.Sprintf("%s, leading %v in epoch %d, appended %s at offset %d", nodeName(fate.Leader), partition, fate.Epoch, batch, fate.Offset)
 }
 
 func tellStrike(strike nemesis.Strike) string {

@@ -81,3 +81,22 @@ func TestExactlyOnceNeedsReadCommittedDownstream(t *testing.T) {
 	assert.EqualValues(t, checker.AbortedRead, findings[0].Kind)
 	assert.Equal(t, []string{"consumer.isolation.level=read_committed"}, findings[0].Advice)
 }
+
+// Kafka's sample server.properties gives both internal topics one replica.
+func TestAForgottenTransactionIsBlamedOnItsLogAndStallsOnlyItsTopic(t *testing.T) {
+	t.Parallel()
+	sets := []string{
+		"workload.duration=10s", "workload.rate=30", "workload.consumers=1", "broker.transaction.state.log.min.isr=1",
+		"broker.offsets.topic.replication.factor=1", "broker.offsets.topic.num.partitions=1",
+		"broker.transaction.state.log.replication.factor=1", "broker.transaction.state.log.num.partitions=1",
+	}
+	wipe := nemesis.Schedule{{At: seconds(3), On: nemesis.OnPrepare, Kind: nemesis.DiskReplace, Target: "subject", For: seconds(1)}}
+	findings := workloads.Run(load(t, "exactly-once", sets...), 1, wipe).Findings
+	stuck := slices.Index(kindsOf(findings), checker.Stuck)
+	require.GreaterOrEqual(t, stuck, 0, "only %v", findings)
+	for _, finding := range findings {
+		assert.Equal(t, workloads.CauseSettings, finding.Cause, finding.Witness)
+	}
+	assert.Contains(t, findings[stuck].Story[0], "leading __transaction_state-0 in epoch 0, appended a batch of its own")
+	requireClean(t, workloads.Run(load(t, "exactly-once", append(sets, findings[stuck].Advice...)...), 1, wipe))
+}

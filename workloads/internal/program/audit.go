@@ -64,15 +64,18 @@ func (a *audit) readAll(deadline time.Duration) (ends []logEnd, complete bool) {
 	}
 	// A partition without a leader must not take all the time.
 	ends = a.findEnds(partitions, (a.process.Now()+deadline)/2)
-	for a.process.Now() < deadline && !r.reached(ends...) {
-		r.poll()
-	}
-	for _, end := range ends {
-		if r.reached(end) {
-			recorder.FinalReadOK(reads[end.partition], end.offset)
+	// Each is done as soon as it is read, so that one which is stuck does not make the others late.
+	for unread := slices.Clone(ends); ; r.poll() {
+		unread = slices.DeleteFunc(unread, func(end logEnd) bool {
+			if r.reached(end) {
+				recorder.FinalReadOK(reads[end.partition], end.offset)
+			}
+			return r.reached(end)
+		})
+		if len(unread) == 0 || a.process.Now() >= deadline {
+			return ends, len(ends) == len(partitions) && len(unread) == 0
 		}
 	}
-	return ends, len(ends) == len(partitions) && r.reached(ends...)
 }
 
 func (a *audit) findEnds(partitions []client.Partition, deadline time.Duration) (ends []logEnd) {
