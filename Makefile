@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench soak
+.PHONY: build test lint bench soak interop
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -21,3 +21,7 @@ soak: build
 	bin/kafsim run --seeds $(SOAK_SEEDS)
 	bin/kafsim run --seeds $(SOAK_SEEDS) --set cluster.brokers=5 --set cluster.dedicated=true
 	bin/kafsim run --seeds $(SOAK_SEEDS) --faults harsh:power-loss --set topic.flush.messages=1
+
+# Real clients and Kafka's own tools against `kafsim serve`. It needs Java, Maven, Python, Node.js and kcat.
+interop:
+	go -C conformance test -tags interop -count=1 -timeout 30m ./interop
