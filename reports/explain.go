@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
@@ -30,6 +29,9 @@ func (t Terminal) Explain(r *workloads.Recording, record history.RecordID) error
 		return errors.New("the run shows no anomaly: name a record with --record")
 	default:
 		p.finding(r.Seed, r.Findings[gravest], false)
+		for _, reason := range reasonsOf(r.Findings[gravest], settingsOf(r.Scenario)) {
+			p.field("Why", reason)
+		}
 		if r.Examples[gravest].Kind == "" {
 			return p.flush()
 		}
@@ -49,6 +51,11 @@ func (t Terminal) Explain(r *workloads.Recording, record history.RecordID) error
 	return p.flush()
 }
 
+// gravestOf returns the index of the finding that fails a run, or else of the first that is allowed, or -1.
+func gravestOf(r *workloads.Recording) int {
+	return max(slices.IndexFunc(r.Findings, func(f workloads.Finding) bool { return !f.Allowed }), min(0, len(r.Findings)-1))
+}
+
 func (p *page) steps(story *trail.Trail) {
 	for _, step := range story.Steps {
 		who, text := step.Machine, step.Text
@@ -56,7 +63,10 @@ func (p *page) steps(story *trail.Trail) {
 		case step.Tone == trail.Fault:
 			who = "FAULT"
 		case step.To != "":
-			text = "→ " + step.To + ": " + text + deliveryOf(step)
+			text = "→ " + step.To + ": " + text
+		}
+		if step.Aside != "" && step.Tone != trail.Fault {
+			text += " (" + step.Aside + ")"
 		}
 		p.paint(faint, fmt.Sprintf("%12s  ", journal.Seconds(step.Time)))
 		p.paint(toneStyles[step.Tone], fmt.Sprintf("%-12s", who))
@@ -68,7 +78,7 @@ func (p *page) steps(story *trail.Trail) {
 }
 
 func (p *page) logs(logs *trail.Logs) {
-	p.heading(fmt.Sprintf("The logs of %v just before %v (* does not last)", logs.Partition, logs.Time.Round(time.Millisecond)))
+	p.heading(fmt.Sprintf("The logs of %v just before %s (e is the leader's epoch; * does not last)", logs.Partition, journal.Instant(logs.Time)))
 	rows := [][]string{slices.Concat([]string{"offset"}, logs.Replicas, []string{"in the end", ""})}
 	for _, row := range logs.Rows {
 		if row.AfterGap {
@@ -112,7 +122,7 @@ func endOf(r *workloads.Recording, record history.RecordID) string {
 			kinds = append(kinds, string(anomaly.Kind))
 		}
 	}
-	text := fmt.Sprintf("The final read did not find record %d.", record)
+	text := fmt.Sprintf("The final read did not find record %d%s.", record, excuseOf(h, record))
 	if len(places) > 0 {
 		text = fmt.Sprintf("The final read found record %d at %s.", record, strings.Join(places, " and at "))
 	}
@@ -120,4 +130,18 @@ func endOf(r *workloads.Recording, record history.RecordID) string {
 		return text + " No anomaly names it."
 	}
 	return text + " It is in the witness of: " + strings.Join(kinds, ", ") + "."
+}
+
+// excuseOf says why a record need not be in the log, if there is a reason.
+func excuseOf(h *history.History, record history.RecordID) string {
+	send := h.Send(record)
+	switch op := &h.Ops[send.Op]; {
+	case op.Outcome != history.OK:
+		return ", which was never acknowledged"
+	case op.Transaction != history.NoTransaction && h.Ops[h.Transaction(op.Transaction).Op].Outcome != history.OK:
+		return ", whose transaction is not known to have committed"
+	case h.Policies[h.Partitions[send.Partition].Topic] != history.Policy{}:
+		return "; its topic has compaction or retention, which remove records"
+	}
+	return ""
 }

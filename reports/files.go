@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/google/renameio/v2/maybe"
 
@@ -25,8 +24,8 @@ var templateFiles embed.FS
 
 var pageTemplates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"number": number, "count": count, "capital": capital, "seconds": journal.Seconds,
-		"instant": func(at time.Duration) string { return at.Round(time.Millisecond).String() },
+		"number": number, "count": count, "capital": capital, "instant": journal.Instant,
+		"gloss": gloss, "terms": func() []term { return terms },
 	}).ParseFS(templateFiles, "templates/*.html", "templates/*.css"))
 })
 
@@ -44,7 +43,7 @@ func pageFile[View any](name, templateName string, view View) file {
 			return err
 		}
 		lines := bufio.NewWriter(out)
-		for line := range strings.SplitSeq(page.String(), "\n") {
+		for line := range strings.SplitSeq(strings.ReplaceAll(page.String(), "\t", "    "), "\n") {
 			_, _ = lines.WriteString(Printable(line) + "\n") // Flush returns the first error
 		}
 		return lines.Flush()

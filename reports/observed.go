@@ -13,6 +13,7 @@ import (
 	"github.com/kafsim/kafsim/checker/stored"
 	"github.com/kafsim/kafsim/checker/verdict"
 	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/reports/internal/trail"
 	"github.com/kafsim/kafsim/reports/internal/window"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
@@ -62,7 +63,8 @@ func (o Observed) Write(directory string) (string, error) {
 		o.Judgement.Findings = judgementOf(workloads.Result{Findings: o.Findings}, nil).Findings
 	}
 	view := &runView{Axis: newAxis(o.History.End), Setup: newSetupView("", o.Setup, o.Settings)}
-	times, err := o.addAnomalies(view)
+	view.Anomalies = o.anomalies()
+	times, err := o.illustrate(view.Anomalies)
 	if err != nil {
 		return "", err
 	}
@@ -85,8 +87,7 @@ func (o Observed) heading(anomalies []anomalyView) heading {
 	}
 	switch {
 	case o.Judgement.Failed():
-		h.Verdict, h.Headline, h.Detail = campaign.Fail, anomalies[0].Meaning, cmp.Or(anomalies[0].Witnesses...)
-		h.blame(anomalies[0].Finding)
+		h.blame(anomalies)
 	case o.Judgement.Inconclusive != "":
 		h.Verdict, h.Headline, h.Detail = campaign.NoVerdict, "This history proves nothing", capital(o.Judgement.Inconclusive)+"."
 	case len(anomalies) > 0:
@@ -95,37 +96,46 @@ func (o Observed) heading(anomalies []anomalyView) heading {
 	return h
 }
 
-// addAnomalies returns the times to mark.
-func (o Observed) addAnomalies(view *runView) (times []time.Duration, err error) {
+func (o Observed) anomalies() (views []anomalyView) {
 	for _, f := range o.Findings {
-		view.Anomalies = append(view.Anomalies, newAnomalyView(f))
+		views = append(views, newAnomalyView(f, o.Settings))
 	}
-	for _, f := range o.Judgement.Findings {
-		if len(f.Examples) > 0 && f.Examples[0].Time > 0 {
-			times = append(times, f.Examples[0].Time)
+	if o.Findings == nil {
+		for _, f := range o.Judgement.Findings {
+			anomaly := anomalyView{Finding: workloads.Finding{Kind: string(f.Kind), Count: f.Count, Allowed: f.Allowed}, Meaning: capital(cmp.Or(f.Meaning, string(f.Kind)))}
+			for _, example := range f.Examples[:min(len(f.Examples), witnessesMax)] {
+				anomaly.Witnesses = append(anomaly.Witnesses, example.Witness)
+			}
+			views = append(views, anomaly)
 		}
-		if o.Findings != nil {
-			continue
-		}
-		anomaly := anomalyView{Finding: workloads.Finding{Kind: string(f.Kind), Count: f.Count, Allowed: f.Allowed}, Meaning: capital(cmp.Or(f.Meaning, string(f.Kind)))}
-		for _, example := range f.Examples {
-			anomaly.Witnesses = append(anomaly.Witnesses, example.Witness)
-		}
-		view.Anomalies = append(view.Anomalies, anomaly)
 	}
-	slices.SortStableFunc(view.Anomalies, allowedLast)
-	if o.foreign || len(view.Anomalies) == 0 {
+	slices.SortStableFunc(views, allowedLast)
+	return views
+}
+
+// illustrate draws what the clients saw of each anomaly, and returns the times to mark. Only
+// kafsim's own checker says which operations make a witness, so it is asked once more.
+func (o Observed) illustrate(views []anomalyView) (times []time.Duration, err error) {
+	if o.foreign || len(views) == 0 {
+		for _, f := range o.Judgement.Findings {
+			if len(f.Examples) > 0 && f.Examples[0].Time > 0 {
+				times = append(times, f.Examples[0].Time)
+			}
+		}
 		return times, nil
 	}
 	found := checker.Check(o.History).Anomalies
-	for i := range view.Anomalies {
-		anomaly := &view.Anomalies[i]
-		if at := slices.IndexFunc(found, func(a checker.Anomaly) bool {
-			return string(a.Kind) == anomaly.Kind && a.String() == cmp.Or(anomaly.Witnesses...)
-		}); at >= 0 {
-			if anomaly.Window, err = window.Around(o.History, found[at]); err != nil {
-				return nil, err
-			}
+	for i := range views {
+		view := &views[i]
+		at := slices.IndexFunc(found, func(a checker.Anomaly) bool {
+			return string(a.Kind) == view.Kind && a.String() == cmp.Or(view.Witnesses...)
+		})
+		if at < 0 {
+			continue
+		}
+		times, view.Sequence = append(times, found[at].Time), newSequence(trail.OfHistory(o.History, o.Faults, found[at]))
+		if view.Window, err = window.Around(o.History, found[at]); err != nil {
+			return nil, err
 		}
 	}
 	return times, nil

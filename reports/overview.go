@@ -3,18 +3,16 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/nemesis"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 // Overview writes the report of many runs, as a page and as Markdown.
@@ -27,24 +25,22 @@ type Overview struct {
 
 type overviewView struct {
 	heading
-	Groups       []*problemView
-	Allowed      []string
-	Faults       []countView
-	Marks        []countView
-	Checked      []string
-	Untested     []Fact
-	Setup        setupView
-	Runs         int
-	Digest       string
-	SampleReport string // the link to the report of a run that has no case
+	Groups   []*problemView
+	Allowed  []string
+	Faults   []countView
+	Marks    []countView
+	Checks   checksView
+	Untested []Fact
+	Setup    setupView
+	Runs     int
+	Digest   string
 }
 
 // problemView is the runs that show one kind of anomaly with one cause, or that give no verdict.
 type problemView struct {
-	workloads.Finding
-	Meaning, Flags string
-	Runs           int
-	Seeds          []seedView // the first few
+	anomalyView
+	Runs  int
+	Seeds []seedView // the first few
 }
 
 type seedView struct {
@@ -61,7 +57,7 @@ type countView struct {
 // WriteSweep puts report.html and summary.md into the sweep's directory, and returns the path of the page.
 func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 	s := sweep.Plan.Scenario
-	view := o.view(&sweep.Summary, sweep.Plan.Out)
+	view := o.view(&sweep.Summary, settingsOf(s), sweep.Plan.Out)
 	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), s.Warnings, scenarioView(s)
 	if sweep.Runs == 1 {
 		view.Subject = s.Name + ", seed " + seedRange(sweep)
@@ -72,14 +68,14 @@ func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 		view.Detail = sweepSentence(sweep)
 	}
 	checked, untouched := checksOf(s.Workload)
-	view.Checked, view.Untested = checked, untested(sweep, untouched)
-	view.SampleReport = link(sweep.Plan.Out, o.Pages[""])
+	view.Checks, view.Untested = checksView{checked, view.Verdict == campaign.Pass && len(sweep.Allowed) == 0}, untested(sweep, untouched)
+	view.Page = cmp.Or(view.Page, link(sweep.Plan.Out, o.Pages[""]))
 	return writeFiles(sweep.Plan.Out, pageFile(pageName, "overview.html", view), file{"summary.md", view.markdown})
 }
 
 // WriteCases puts cases.html and cases.md into a directory, and returns the path of the page.
 func (o Overview) WriteCases(directory string, replay *campaign.Replay) (string, error) {
-	view := o.view(&replay.Summary, directory)
+	view := o.view(&replay.Summary, nil, directory)
 	view.Verdict, view.Subject, view.Detail = replay.Verdict(), count(len(replay.Cases), "case"), replaySentence(replay)
 	if view.Verdict == campaign.Pass {
 		view.heading = heading{Verdict: view.Verdict, Subject: view.Subject, Headline: "Each case does what it expects", Detail: view.Detail, Figures: view.Figures}
@@ -88,27 +84,32 @@ func (o Overview) WriteCases(directory string, replay *campaign.Replay) (string,
 	return writeFiles(directory, pageFile("cases.html", "overview.html", view), file{"cases.md", view.markdown})
 }
 
-func (o Overview) view(s *campaign.Summary, directory string) *overviewView {
+func (o Overview) view(s *campaign.Summary, settings []scenario.Setting, directory string) *overviewView {
 	view := &overviewView{Runs: s.Runs, Digest: s.Digest(), Allowed: tally(s.Allowed)}
-	view.Figures = slices.Concat([]Fact{{"runs", number(s.Runs)}, {"simulated", span(s.Simulated)}}, recordFigures(s.Records))
-	if len(s.Failures) > 0 {
-		first := s.Failures[0]
-		view.Headline = headlineOf(first.Findings[0])
-		if view.blame(first.Findings[0]); first.Case != "" {
-			view.Replay = commandLine(o.Command, first.Case, "replay")
-		}
-	}
+	view.Figures = append(recordFigures(s.Records), Fact{"simulated in " + count(s.Runs, "run"), span(s.Simulated)})
 	for _, outcome := range slices.Concat(s.Failures, s.Inconclusive) {
 		seed := seedView{outcome.Seed, link(directory, outcome.Case), ""}
 		if outcome.Case != "" {
 			seed.Page = link(directory, o.Pages[outcome.Case])
 		}
 		for _, f := range outcome.Findings {
-			view.addProblem(f, headlineOf(f), seed)
+			view.addProblem(newAnomalyView(f, settings), seed)
 		}
 		if len(outcome.Findings) == 0 {
-			view.addProblem(workloads.Finding{Kind: "no verdict", Count: 1, Witness: capital(outcome.Inconclusive) + "."}, "A run proved nothing", seed)
+			view.addProblem(anomalyView{
+				Finding: workloads.Finding{Kind: "no verdict", Count: 1}, Meaning: "A run proved nothing", Witnesses: []string{capital(outcome.Inconclusive) + "."},
+			}, seed)
 		}
+	}
+	if len(s.Failures) > 0 {
+		anomalies := make([]anomalyView, len(view.Groups))
+		for i, group := range view.Groups {
+			anomalies[i] = group.anomalyView
+		}
+		if view.blame(anomalies); s.Failures[0].Case != "" {
+			view.Replay = commandLine(o.Command, s.Failures[0].Case, "replay")
+		}
+		view.Page = view.Groups[0].Seeds[0].Page
 	}
 	for _, info := range nemesis.Kinds() {
 		if s.Faults[info.Kind]+s.Skipped[info.Kind] > 0 {
@@ -131,11 +132,11 @@ func rank(counts []countView, full int) {
 	}
 }
 
-func (v *overviewView) addProblem(f workloads.Finding, meaning string, seed seedView) {
+func (v *overviewView) addProblem(f anomalyView, seed seedView) {
 	const seedsMax = 100
 	i := slices.IndexFunc(v.Groups, func(g *problemView) bool { return g.Kind == f.Kind && g.Cause == f.Cause })
 	if i < 0 {
-		i, v.Groups = len(v.Groups), append(v.Groups, &problemView{Finding: f, Meaning: meaning, Flags: strings.Join(adviceFlags(f), " ")})
+		i, v.Groups = len(v.Groups), append(v.Groups, &problemView{anomalyView: f})
 	} else {
 		v.Groups[i].Count += f.Count
 	}
@@ -193,22 +194,4 @@ func link(directory, path string) string {
 		return ""
 	}
 	return (&url.URL{Path: "./" + filepath.ToSlash(relative)}).String()
-}
-
-// markupPattern matches what could begin emphasis, a link, HTML, a cell, a mention or a formula.
-var markupPattern = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#@$]|:/|www\\.")
-
-func markdownText(text string) string {
-	return markupPattern.ReplaceAllStringFunc(Printable(text), func(markup string) string {
-		return markup[:len(markup)-1] + `\` + markup[len(markup)-1:]
-	})
-}
-
-func (v *overviewView) markdown(out io.Writer) error {
-	functions := template.FuncMap{"text": markdownText, "code": Printable, "number": number}
-	summary, err := template.New("summary.md").Funcs(functions).ParseFS(templateFiles, "templates/summary.md")
-	if err != nil {
-		return err
-	}
-	return summary.Execute(out, v)
 }

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/verdict"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/reports/internal/journal"
 	"github.com/kafsim/kafsim/reports/internal/timeline"
 	"github.com/kafsim/kafsim/reports/internal/trail"
 	"github.com/kafsim/kafsim/reports/internal/window"
@@ -32,6 +32,7 @@ type Run struct {
 // Bounds that keep a page small.
 const (
 	trailsMax    = 8
+	witnessesMax = 3
 	timelinesMax = 48
 	faultsMax    = 500 // in the table; the charts shade them all
 )
@@ -39,12 +40,13 @@ const (
 // Write puts report.html, the history and Jepsen's files into a directory, and returns the path of the page.
 func (run Run) Write(directory string) (string, error) {
 	r := run.Recording
-	view := &runView{heading: run.heading(), Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: scenarioView(r.Scenario)}
-	if view.Verdict == campaign.Pass {
-		view.Checked, _ = checksOf(r.Scenario.Workload)
-	}
+	view := &runView{Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: scenarioView(r.Scenario)}
 	if err := run.addAnomalies(view); err != nil {
 		return "", err
+	}
+	if view.heading = run.heading(view.Anomalies); view.Verdict == campaign.Pass {
+		view.Checks.Promises, _ = checksOf(r.Scenario.Workload)
+		view.Checks.AllHeld = len(r.Findings) == 0
 	}
 	run.addTimelines(view)
 	run.addFaults(view)
@@ -62,7 +64,7 @@ func (run Run) Write(directory string) (string, error) {
 	return view.write(directory, append(historyFiles(r.History, faults, judgementOf(r.Result, r.Examples), ""), images...))
 }
 
-func (run Run) heading() heading {
+func (run Run) heading(anomalies []anomalyView) heading {
 	r := run.Recording
 	h := heading{
 		Verdict: campaign.Pass, Subject: fmt.Sprintf("%s, seed %d", r.Scenario.Name, r.Seed), Headline: promiseOf(r.Scenario.Workload),
@@ -71,33 +73,22 @@ func (run Run) heading() heading {
 	if run.Case != "" {
 		h.Replay = commandLine(run.Command, run.Case, "replay")
 	}
-	switch gravest := gravestOf(r); {
+	switch {
 	case r.Failed():
-		f := r.Findings[gravest]
-		h.Verdict, h.Headline, h.Detail = campaign.Fail, headlineOf(f), f.Witness
-		h.blame(f)
+		h.blame(anomalies)
 	case r.Inconclusive != "":
 		h.Verdict, h.Headline, h.Detail = campaign.NoVerdict, "This run gives no verdict", capital(r.Inconclusive)+"."
-	case gravest >= 0:
+	case len(anomalies) > 0:
 		h.Headline = "No anomaly but those that the scenario allows"
 	}
 	return h
-}
-
-// gravestOf returns the index of the finding that fails a run, or else of the first that is allowed, or -1.
-func gravestOf(r *workloads.Recording) int {
-	return max(slices.IndexFunc(r.Findings, func(f workloads.Finding) bool { return !f.Allowed }), min(0, len(r.Findings)-1))
-}
-
-func headlineOf(f workloads.Finding) string {
-	return capital(cmp.Or(checker.Kind(f.Kind).Meaning(), "an invariant of the simulated cluster did not hold"))
 }
 
 func (run Run) addAnomalies(view *runView) error {
 	r := run.Recording
 	trails := trail.OfAnomalies(r, r.Examples[:min(len(r.Examples), trailsMax)]...)
 	for i, f := range r.Findings {
-		anomaly := newAnomalyView(f)
+		anomaly := newAnomalyView(f, settingsOf(r.Scenario))
 		if i < len(trails) && r.Examples[i].Kind != "" {
 			anomaly.Sequence, anomaly.Logs = newSequence(trails[i]), trails[i].Logs
 			if records := trails[i].Records; len(records) > 0 && run.Case != "" {
@@ -143,7 +134,7 @@ func (run Run) addTimelines(view *runView) {
 func (run Run) addFaults(view *runView) {
 	for _, strike := range run.Recording.Faults {
 		row := view.Axis.fault(faultOf(strike))
-		row.Remark = "Scheduled as " + strike.Fault.String() + "."
+		row.Remark, row.Scheduled = journal.Effect(strike.Fault.Kind), strike.Fault.String()
 		if row.Skipped = strike.Skipped != ""; row.Skipped {
 			row.Remark = "Skipped: " + strike.Skipped + "."
 		}

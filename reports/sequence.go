@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/reports/internal/journal"
 	"github.com/kafsim/kafsim/reports/internal/trail"
 )
 
@@ -33,7 +33,7 @@ type sequenceRow struct {
 }
 
 // shortestPause is the least time between two steps that is pointed out.
-const shortestPause = time.Second
+const shortestPause = 2 * time.Second
 
 func newSequence(t *trail.Trail) *sequence {
 	var machines []string
@@ -58,10 +58,9 @@ func newSequence(t *trail.Trail) *sequence {
 			if to < from {
 				row.Arrow = "left"
 			}
-			if step.Delay == history.Never {
+			if step.Lost {
 				row.Arrow += " lost"
 			}
-			row.Text += deliveryOf(step)
 		}
 		s.Rows = append(s.Rows, row)
 	}
@@ -71,26 +70,20 @@ func newSequence(t *trail.Trail) *sequence {
 // compareMachines lets records flow from left to right.
 func compareMachines(a, b string) int {
 	rank := func(machine string) int {
-		role, _, _ := strings.Cut(machine, "-")
-		return slices.Index([]string{"producer", "node", trail.Controller, "consumer", "operator"}, role)
+		roles := []string{"producer", "node", trail.Controller, "consumer"}
+		if i := slices.IndexFunc(roles, func(role string) bool { return strings.HasPrefix(machine, role) }); i >= 0 {
+			return i
+		}
+		return len(roles)
 	}
 	return cmp.Or(rank(a)-rank(b), len(a)-len(b), cmp.Compare(a, b))
 }
 
+// pauseBefore is silent within a stretch of background.
 func pauseBefore(steps []trail.Step, i int) string {
-	if i == 0 || steps[i].Time-steps[i-1].Time < shortestPause {
+	isBackground := func(step trail.Step) bool { return step.Tone == trail.Fault || step.Tone == trail.Background }
+	if i == 0 || isBackground(steps[i-1]) && isBackground(steps[i]) || steps[i].Time-steps[i-1].Time < shortestPause {
 		return ""
 	}
-	return (steps[i].Time - steps[i-1].Time).Round(100*time.Millisecond).String() + " later"
-}
-
-// deliveryOf remarks on a message that was lost or slow.
-func deliveryOf(message trail.Step) string {
-	switch {
-	case message.Delay == history.Never:
-		return " (never arrives)"
-	case message.Delay >= 50*time.Millisecond:
-		return " (takes " + message.Delay.Round(time.Millisecond).String() + ")"
-	}
-	return ""
+	return journal.Duration(steps[i].Time-steps[i-1].Time) + " later"
 }

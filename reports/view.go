@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/reports/internal/chart"
+	"github.com/kafsim/kafsim/reports/internal/journal"
 	"github.com/kafsim/kafsim/reports/internal/timeline"
 	"github.com/kafsim/kafsim/reports/internal/trail"
 	"github.com/kafsim/kafsim/reports/internal/window"
@@ -24,13 +25,12 @@ type heading struct {
 	Subject  string // such as "queue, seed 3"
 	Headline string
 	Detail   string
-	// Cause and what follows are those of the gravest anomaly.
-	Cause           workloads.Cause
-	Meaning, Ticket string
-	Advice          string
-	Replay          string
-	Warnings        []string
-	Figures         []Fact
+	// Gravest is the anomaly that the verdict is about, if there is one.
+	Gravest  *anomalyView
+	Page     string // the link to the report of one run among many
+	Replay   string
+	Warnings []string
+	Figures  []Fact
 }
 
 // Word is the verdict as the terminal gives it.
@@ -38,19 +38,21 @@ func (h heading) Word() string {
 	return strings.ToUpper(strings.ReplaceAll(string(h.Verdict), "-", " "))
 }
 
-func (h *heading) blame(f workloads.Finding) {
-	h.Cause, h.Meaning, h.Ticket, h.Advice = f.Cause, causeMeanings[f.Cause], f.Ticket, strings.Join(adviceFlags(f), " ")
+// blame makes the first of the anomalies the news.
+func (h *heading) blame(anomalies []anomalyView) {
+	h.Gravest = &anomalies[0]
+	h.Verdict, h.Headline, h.Detail = campaign.Fail, headlineOf(anomalies[0], anomalies), cmp.Or(anomalies[0].Witnesses...)
 }
 
 func recordFigures(r workloads.Records) []Fact {
-	return []Fact{{"acknowledged", number(r.Acked)}, {"failed", number(r.Failed)}, {"of unknown fate", number(r.Unknown)}, {"read", number(r.Read)}}
+	return []Fact{{"records acknowledged", number(r.Acked)}, {"failed", number(r.Failed)}, {"of unknown fate", number(r.Unknown)}, {"read", number(r.Read)}}
 }
 
 // runView is the page of one history, with or without the cluster's side of it.
 type runView struct {
 	heading
 	Anomalies []anomalyView
-	Checked   []string
+	Checks    checksView
 	Stack     string
 	Charts    []chartView
 	Axis      axis
@@ -67,15 +69,24 @@ type anomalyView struct {
 	workloads.Finding
 	Meaning, CauseMeaning string
 	Flags                 string
-	Witnesses             []string
+	Reasons, Witnesses    []string
 	Explain               string
 	Sequence              *sequence
 	Logs                  *trail.Logs
 	Window                *window.View
 }
 
-func newAnomalyView(f workloads.Finding) anomalyView {
-	return anomalyView{Finding: f, Meaning: headlineOf(f), CauseMeaning: causeMeanings[f.Cause], Flags: strings.Join(adviceFlags(f), " "), Witnesses: []string{f.Witness}}
+func newAnomalyView(f workloads.Finding, settings []scenario.Setting) anomalyView {
+	return anomalyView{
+		Finding: f, Meaning: meaningOf(f.Kind), CauseMeaning: causeMeanings[f.Cause],
+		Flags: strings.Join(adviceFlags(f), " "), Reasons: reasonsOf(f, settings), Witnesses: []string{f.Witness},
+	}
+}
+
+// checksView is what the checkers looked for.
+type checksView struct {
+	Promises []string
+	AllHeld  bool
 }
 
 type chartView struct {
@@ -90,6 +101,7 @@ type timelineView struct {
 
 type faultView struct {
 	Kind, Target, When, Remark string
+	Scheduled                  string // as a scenario would give it
 	Bar                        timeline.Bar
 	Skipped                    bool
 }
@@ -109,15 +121,10 @@ func newAxis(end time.Duration) axis {
 }
 
 func (a axis) fault(f history.Fault) faultView {
-	view := faultView{Kind: f.Kind, Target: f.Target, When: f.Start.Round(time.Millisecond).String()}
-	switch {
-	case f.End == history.Never:
-		view.When += " to the end"
-	case f.End > f.Start:
-		view.When += " for " + (f.End - f.Start).Round(time.Millisecond).String()
+	return faultView{
+		Kind: f.Kind, Target: f.Target, When: journal.Instant(f.Start) + journal.Lasting(f.Start, f.End),
+		Bar: a.Scale.Bar("fault", f.Start, f.End, f.Kind+" "+f.Target),
 	}
-	view.Bar = a.Scale.Bar("fault", f.Start, f.End, f.Kind+" "+f.Target)
-	return view
 }
 
 func (v *runView) addFault(row faultView) {

@@ -46,7 +46,7 @@ var longFractionPattern = regexp.MustCompile(`(\.\d)\d+([ ,LMZ])`)
 // SVG returns an element for a page, which adds the title and the legend. It holds no text but numbers and units.
 func (c Chart) SVG() (string, error) {
 	canvas := vgsvg.New(430, 230)
-	c.plot(12).Draw(draw.New(canvas))
+	c.plot(11).Draw(draw.New(canvas))
 	var svg strings.Builder
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return "", err
@@ -61,14 +61,14 @@ func (c Chart) SVG() (string, error) {
 
 // PNG writes an image that stands alone.
 func (c Chart) PNG(out io.Writer) error {
-	const legendWidth = 60
+	const legendWidth = 70
 	p := c.plot(11)
 	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = c.Title, sans(14), 8
 	canvas := vgimg.NewWith(vgimg.UseWH(720, 320), vgimg.UseDPI(110))
 	area := draw.Crop(draw.New(canvas), 8, -8, 8, -8)
 	p.Draw(draw.Crop(area, 0, -legendWidth, 0, 0))
 	legend := plot.NewLegend()
-	legend.Top, legend.YOffs, legend.TextStyle.Font = true, -24, sans(11)
+	legend.Top, legend.YOffs, legend.Padding, legend.TextStyle.Font = true, -24, 4, sans(11)
 	for _, series := range c.Series {
 		legend.Add(series.Name, &plotter.Line{LineStyle: draw.LineStyle{Color: palette[series.Colour], Width: 3}})
 	}
@@ -104,12 +104,12 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 		if c.scattered {
 			p.Add(dots(series))
 		} else {
-			p.Add(&plotter.Line{XYs: series.points, LineStyle: draw.LineStyle{Color: palette[series.Colour], Width: 1.3}})
+			p.Add(lines{series, 1.5 * c.frame.End.Seconds() / bucketCount})
 		}
 	}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, c.frame.End.Seconds(), 0, high*1.08
 	if c.logarithmic {
-		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decadeTicks)
+		p.Y.Scale, p.Y.Tick.Marker, p.Y.Label.Text = plot.LogScale{}, plot.TickerFunc(latencyTicks), ""
 		p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(low))), max(10, 1.5*high)
 	}
 	return p
@@ -136,9 +136,14 @@ func roundTicks(_, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-func decadeTicks(low, high float64) (ticks []plot.Tick) {
+// latencyTicks marks each power of ten of milliseconds.
+func latencyTicks(low, high float64) (ticks []plot.Tick) {
 	for value := low; value <= high; value *= 10 {
-		ticks = append(ticks, tick(value))
+		label := strconv.FormatFloat(value, 'f', -1, 32) + " ms "
+		if value > 999 {
+			label = strconv.FormatFloat(value/1000, 'f', -1, 32) + " s "
+		}
+		ticks = append(ticks, plot.Tick{Value: value, Label: label})
 	}
 	return ticks
 }
@@ -148,43 +153,4 @@ func tick(value float64) plot.Tick {
 		return plot.Tick{Value: value, Label: strconv.FormatFloat(value/1000, 'f', -1, 32) + "k "}
 	}
 	return plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', -1, 32) + " "}
-}
-
-// Plot shades the faults, darker where they overlap, and marks the anomalies.
-func (f Frame) Plot(canvas draw.Canvas, p *plot.Plot) {
-	x, _ := p.Transforms(&canvas)
-	bottom, top := canvas.Min.Y, canvas.Max.Y
-	for _, fault := range f.Faults {
-		left := x(min(fault.From, f.End).Seconds())
-		right := max(left+1, x(min(fault.To, f.End).Seconds()))
-		canvas.FillPolygon(palette[shade], []vg.Point{{X: left, Y: bottom}, {X: right, Y: bottom}, {X: right, Y: top}, {X: left, Y: top}})
-	}
-	for _, anomaly := range f.Anomalies {
-		at := x(min(anomaly, f.End).Seconds())
-		canvas.StrokeLine2(draw.LineStyle{Color: palette[Red], Width: 1, Dashes: []vg.Length{3, 3}}, at, bottom, at, top)
-	}
-}
-
-// dots is a scatter plot that leaves out each point that another would cover.
-// So its size does not grow with the history, and yet every outlier shows.
-type dots Series
-
-func (d dots) Plot(canvas draw.Canvas, p *plot.Plot) {
-	const size = 1.8
-	x, y := p.Transforms(&canvas)
-	radius := vg.Length(size / 2)
-	if d.Colour != Blue {
-		radius = size // the rare outcomes must stand out
-	}
-	taken := map[[2]int]bool{}
-	var path vg.Path
-	for _, point := range d.points {
-		at := vg.Point{X: x(point.X), Y: y(point.Y)}
-		if cell := [2]int{int(at.X / size), int(at.Y / size)}; !taken[cell] {
-			taken[cell] = true
-			path = append(path, vg.Rectangle{Min: at.Sub(vg.Point{X: radius, Y: radius}), Max: at.Add(vg.Point{X: radius, Y: radius})}.Path()...)
-		}
-	}
-	canvas.SetColor(palette[d.Colour])
-	canvas.Fill(path)
 }

@@ -20,7 +20,7 @@ type Chart struct {
 	Series []Series
 
 	unit        string
-	logarithmic bool
+	logarithmic bool // and in milliseconds
 	scattered   bool
 	frame       Frame
 }
@@ -103,7 +103,7 @@ func latencies(h *history.History) Chart {
 	}
 	return Chart{
 		Name: "latency-raw", Title: "Latency by outcome", About: "Each send, transaction and offset commit, at the time it began.",
-		Series: byOutcome(points), unit: "ms", logarithmic: true, scattered: true,
+		Series: byOutcome(points), logarithmic: true, scattered: true,
 	}
 }
 
@@ -125,8 +125,8 @@ func quantiles(h *history.History, frame Frame) Chart {
 		}), func(point plotter.XY) bool { return point.Y == 0 })
 	}
 	return Chart{
-		Name: "latency-quantiles", Title: "Latency quantiles", About: "Of the same operations, whatever their outcome.", unit: "ms", logarithmic: true,
-		Series: []Series{{"max", Red, quantile(1)}, {"0.99", Amber, quantile(0.99)}, {"0.95", Green, quantile(0.95)}, {"0.5", Blue, quantile(0.5)}},
+		Name: "latency-quantiles", Title: "Latency quantiles", About: "Of the same operations, whatever their outcome.", logarithmic: true,
+		Series: []Series{{"max", Red, quantile(1)}, {"99%", Amber, quantile(0.99)}, {"95%", Green, quantile(0.95)}, {"median", Blue, quantile(0.5)}},
 	}
 }
 
@@ -172,7 +172,7 @@ func unseen(h *history.History, frame Frame) Chart {
 	}
 	level := 0
 	return Chart{
-		Name: "unseen", Title: "Unseen records", About: "Acknowledged, and not yet read by anyone. What is left at the end was never read.", unit: "records",
+		Name: "unseen", Title: "Unseen records", About: "Acknowledged, and not yet read by anyone. What is left was never read.", unit: "records",
 		Series: []Series{{"unseen", Violet, frame.line(func(i int) float64 { level += changes[i]; return float64(level) })}},
 	}
 }

@@ -3,55 +3,10 @@ package journal
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kafsim/kafsim/node/event"
-	"github.com/kafsim/kafsim/workloads/nemesis"
 )
-
-// Node names the machine of a broker or controller.
-func Node(id int32) string { return "node-" + strconv.Itoa(int(id)) }
-
-// Seconds writes an instant to the microsecond.
-func Seconds(at time.Duration) string {
-	return fmt.Sprintf("%d.%06d", at/time.Second, at%time.Second/time.Microsecond)
-}
-
-// Error gives Kafka's name for an error code.
-func Error(code int16) string { return kerr.TypedErrorForCode(code).Message }
-
-// Offsets words a range of offsets, both ends included.
-func Offsets(first, last int64) string {
-	if first == last {
-		return fmt.Sprintf("offset %d", first)
-	}
-	return fmt.Sprintf("offsets %d to %d", first, last)
-}
-
-// Fault says what struck whom, and for how long.
-func Fault(strike nemesis.Strike) string {
-	text := string(strike.Fault.Kind)
-	if len(strike.Machines) > 0 {
-		text += " on " + strings.Join(strike.Machines, ", ")
-	}
-	if strike.Fault.Peers != "" {
-		text += ", from " + string(strike.Fault.Peers)
-	}
-	if strike.Fault.Listener != "" {
-		text += " (" + strike.Fault.Listener + " listener)"
-	}
-	if strike.Fault.Disk != "" {
-		text += " (" + strike.Fault.Disk + " disk)"
-	}
-	if span := (strike.Until - strike.Time).Round(time.Millisecond); span > 0 {
-		text += " for " + span.String()
-	}
-	return text
-}
 
 // Event says what a node did, as a clause without its subject.
 func Event(e event.Event) string {
@@ -67,6 +22,9 @@ func ofReplica(e event.Event) string {
 	switch e := e.(type) {
 	case event.LogOpened:
 		text := fmt.Sprintf("opens its log of %v, which ends before offset %d", e.Partition, e.EndOffset)
+		if e.EndOffset == 0 {
+			text = fmt.Sprintf("opens its log of %v, which is empty", e.Partition)
+		}
 		return text + when(e.TornBytes > 0, fmt.Sprintf(", having cut off %d torn bytes", e.TornBytes))
 	case event.BecameLeader:
 		return fmt.Sprintf("leads %v in epoch %d, from offset %d", e.Partition, e.Epoch, e.EndOffset)
@@ -95,7 +53,8 @@ func ofReplica(e event.Event) string {
 	case event.LogTrimmed:
 		return fmt.Sprintf("deletes %v below offset %d (%s)", e.Partition, e.StartOffset, e.Reason)
 	case event.LogCompacted:
-		return fmt.Sprintf("compacts %v below offset %d, removing %d records", e.Partition, e.EndOffset, e.RecordsRemoved)
+		return fmt.Sprintf("compacts %v below offset %d, removing %d records", e.Partition, e.EndOffset, e.RecordsRemoved) +
+			when(e.TombstonesRemoved > 0, fmt.Sprintf(", %d of them expired tombstones", e.TombstonesRemoved))
 	case event.MarkerWritten:
 		marker := "an abort"
 		if e.Commit {
@@ -143,14 +102,14 @@ func ofNode(e event.Event) string {
 }
 
 func ofPartition(e event.PartitionChanged) string {
-	sets := "ISR " + Nodes(e.ISR) + when(len(e.ELR) > 0, ", ELR "+Nodes(e.ELR))
+	sets := "in sync (ISR): " + Nodes(e.ISR) + when(len(e.ELR) > 0, "; eligible to lead (ELR): "+Nodes(e.ELR))
 	switch {
 	case e.Leader == event.NoLeader:
 		return fmt.Sprintf("leaves %v without a leader; %s", e.Partition, sets)
 	case e.Election != event.NoElection:
 		return fmt.Sprintf("elects %s to lead %v in epoch %d (%s election); %s", Node(e.Leader), e.Partition, e.LeaderEpoch, e.Election, sets)
 	}
-	return fmt.Sprintf("changes %v to %s", e.Partition, sets)
+	return fmt.Sprintf("updates %v; %s", e.Partition, sets)
 }
 
 func ofCoordinator(e event.Event) string {
@@ -158,30 +117,14 @@ func ofCoordinator(e event.Event) string {
 	case event.CoordinatorLoaded:
 		return fmt.Sprintf("has loaded %v, and coordinates it in epoch %d", e.Partition, e.Epoch)
 	case event.GroupRebalanced:
-		return fmt.Sprintf("takes group %s to generation %d, with %d members", e.Group, e.Generation, e.Members)
+		return fmt.Sprintf("takes group %s to generation %d, with %d member", e.Group, e.Generation, e.Members) + when(e.Members != 1, "s")
 	case event.MemberExpired:
 		return fmt.Sprintf("drops %s from group %s", e.Client, e.Group)
 	case event.OffsetsExpired:
-		return fmt.Sprintf("expires the offsets of group %s for %v", e.Group, e.Partitions)
+		return fmt.Sprintf("forgets the position of group %s in %s: the offsets have expired", e.Group, strings.Trim(fmt.Sprint(e.Partitions), "[]"))
 	case event.TransactionChanged:
 		text := fmt.Sprintf("moves transactional id %s to %s, producer epoch %d", e.TransactionalID, e.State, e.ProducerEpoch)
 		return text + when(e.Client != "", ", asked by "+e.Client)
-	}
-	return ""
-}
-
-// Nodes lists the machines of some brokers.
-func Nodes(ids []int32) string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = Node(id)
-	}
-	return "[" + strings.Join(names, ", ") + "]"
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
 	}
 	return ""
 }

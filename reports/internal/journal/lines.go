@@ -106,7 +106,7 @@ func SendOutcome(h *history.History, record history.RecordID) string {
 	case send.Acks == history.AcksNone:
 		return fmt.Sprintf("takes record %d for sent, with acks=0", record)
 	}
-	return fmt.Sprintf("is told that record %d is at %s", record, place(h, send.Partition, send.Offset))
+	return fmt.Sprintf("is told that record %d is at %s", record, Place(h.Partitions[send.Partition], send.Offset))
 }
 
 // TransactionOutcome says what a producer was told of a transaction.
@@ -129,15 +129,11 @@ func ofOperation(h *history.History, op *history.Op) string {
 	}
 	for _, mark := range h.MarksOf(op) {
 		if mark.Partition != history.NoPartition {
-			places = append(places, place(h, mark.Partition, mark.Offset))
+			places = append(places, Place(h.Partitions[mark.Partition], mark.Offset))
 		}
 	}
 	return op.Function.String() + when(len(places) > 0, ": "+strings.Join(places, ", ")) +
 		when(op.Outcome != history.OK, " ("+op.Outcome.String()+")") + when(op.Error != 0, ": "+h.Errors[op.Error])
-}
-
-func place(h *history.History, partition history.PartitionID, offset int64) string {
-	return when(offset >= 0, fmt.Sprintf("offset %d of ", offset)) + h.Partitions[partition].String()
 }
 
 func ofMessage(m *traffic.Message) string {

@@ -25,7 +25,7 @@ func (s Scale) At(at time.Duration) float64 {
 
 // Bar returns a bar between two times.
 func (s Scale) Bar(class string, from, to time.Duration, about string) Bar {
-	return Bar{Class: class, Left: s.At(from), Width: math.Round(100*(s.At(to)-s.At(from))) / 100, About: fmt.Sprintf("%.3fs: %s", from.Seconds(), about)}
+	return Bar{Class: class, Left: s.At(from), Width: math.Round(100*(s.At(to)-s.At(from))) / 100, About: journal.Instant(from) + ": " + about}
 }
 
 // Bar is a stretch of a lane.

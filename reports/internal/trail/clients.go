@@ -3,7 +3,6 @@ package trail
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kafsim/kafsim/checker"
@@ -15,7 +14,6 @@ import (
 // addSends tells of each send of the records, and of the transaction that it was part of.
 func (f *follower) addSends() {
 	h := f.History
-	var told []history.TransactionID
 	for i, send := range h.Sends {
 		record := history.RecordID(i + 1)
 		if !f.follows(h.Identity(record)) {
@@ -25,77 +23,113 @@ func (f *follower) addSends() {
 		if record != h.Identity(record) {
 			text = fmt.Sprintf("sends record %d again, as record %d", h.Identity(record), record)
 		}
+		if h.Content(record).Tombstone {
+			text += ", a tombstone that deletes its key"
+		}
 		if op.Transaction != history.NoTransaction {
 			text += fmt.Sprintf(" in transaction %d", op.Transaction)
-			if !slices.Contains(told, op.Transaction) {
-				told = append(told, op.Transaction)
-				f.addTransaction(h.Transaction(op.Transaction))
-			}
+		}
+		if f.Events == nil && send.Offset >= 0 { // no leader tells where it is
+			f.placements = append(f.placements, placement{slot{partition: h.Partitions[send.Partition], offset: send.Offset}, h.Identity(record), op.Invoked.Time})
 		}
 		if send.Partition != history.NoPartition && f.partition == (event.Partition{}) {
 			f.partition = h.Partitions[send.Partition]
 		}
 		f.noteOf(op, op.Invoked.Time, Plain, text)
 		f.noteOf(op, op.Completed.Time, Plain, journal.SendOutcome(h, record))
-		f.cover(op.Invoked.Time)
-		f.cover(op.Completed.Time)
+		f.cover(f.clientOf(op), op.Invoked.Time, op.Completed.Time)
+		f.addTransaction(op.Transaction)
 	}
 }
 
-func (f *follower) addTransaction(transaction *history.Transaction) {
+// addTransaction tells once how a transaction ended.
+func (f *follower) addTransaction(id history.TransactionID) {
+	if id == history.NoTransaction || slices.Contains(f.transactions, id) {
+		return
+	}
+	f.transactions = append(f.transactions, id)
+	transaction := f.History.Transaction(id)
 	op, tone := &f.History.Ops[transaction.Op], Plain
 	if op.Outcome == history.Fail {
 		tone = Grave
 	}
-	f.noteOf(op, transaction.Committing.Time, Plain, fmt.Sprintf("asks to commit transaction %d", op.Transaction))
+	f.noteOf(op, transaction.Committing.Time, Plain, fmt.Sprintf("asks to commit transaction %d", id))
 	f.noteOf(op, op.Completed.Time, tone, journal.TransactionOutcome(f.History, op))
-	f.cover(op.Completed.Time)
+	f.cover(f.clientOf(op), op.Completed.Time)
+}
+
+// clientOf returns the machine of an operation.
+func (f *follower) clientOf(op *history.Op) string {
+	return f.machineOf(f.History.Clients[op.Process].Name)
 }
 
 // noteOf tells what the client of an operation did, unless that never came to pass.
 func (f *follower) noteOf(op *history.Op, at time.Duration, tone Tone, text string) {
-	if at == history.Never {
-		return
+	if at != history.Never {
+		f.noteAs(f.History.Clients[op.Process].Name, at, tone, text)
 	}
-	name := f.History.Clients[op.Process].Name
-	machine := f.MachineOf(name)
-	if name != machine {
-		text = "(" + name + ") " + text
+}
+
+func (f *follower) noteAs(client string, at time.Duration, tone Tone, text string) {
+	machine := f.machineOf(client)
+	if client != machine && client != "" {
+		text = "(" + client + ") " + text
 	}
 	f.note(at, machine, tone, text)
 }
 
-// addReads tells who read and processed the records. Readers that rebuild a
-// table do so again and again, so each client is told of only a few times.
+// addReads tells who read and processed the records: the witnesses, the final read, and whoever was
+// first. Readers that rebuild a table do so again and again, so each is told of only a few times.
 func (f *follower) addReads() {
 	const repeatsMax = 3
-	h, told := f.History, map[string]int{}
-	tell := func(op *history.Op, record history.RecordID, text string) {
-		key := h.Clients[op.Process].Name + text
-		told[key]++
-		witnessed := slices.ContainsFunc(f.anomaly.Witness, func(e checker.Evidence) bool {
-			return e.Function == op.Function && e.Completed == op.Completed.Time && e.Record == record
-		})
-		if witnessed {
+	h, told, final := f.History, map[string]int{}, map[history.Process]bool{}
+	tell := func(i int, record history.RecordID, text string) {
+		op := &h.Ops[i]
+		own := h.Clients[op.Process].Name + text
+		told[text]++
+		told[own]++
+		switch {
+		case slices.ContainsFunc(f.anomaly.Witness, func(e checker.Evidence) bool {
+			return e.Function == op.Function && e.Completed == op.Completed.Time && e.Record == record && e.Process == h.Clients[op.Process].Name
+		}):
 			f.noteOf(op, op.Completed.Time, Grave, text)
-		} else if told[key] <= repeatsMax {
+			f.addSequel(i)
+		case told[text] == 1 || final[op.Process] || f.matters(f.clientOf(op)) && told[own] <= repeatsMax:
 			f.noteOf(op, op.Completed.Time, Plain, text)
 		}
 	}
 	for i := range h.Ops {
 		op := &h.Ops[i]
+		if op.Function == history.OpFinalRead {
+			final[op.Process] = true
+		}
 		for _, read := range h.ReadsOf(op) {
 			if f.follows(read.Record) {
-				tell(op, read.Record, fmt.Sprintf("reads record %d at offset %d", read.Record, read.Offset)+f.isolationNote(op, read.Record))
+				tell(i, read.Record, fmt.Sprintf("reads record %d at offset %d", read.Record, read.Offset)+f.isolationNote(op, read.Record))
 			} else if lost := f.placedAt(h.Partitions[read.Partition], read.Offset, op.Completed.Time); lost != history.NoRecord {
-				tell(op, read.Record, fmt.Sprintf("finds record %d at offset %d, in place of record %d", read.Record, read.Offset, lost))
+				tell(i, read.Record, fmt.Sprintf("finds record %d at offset %d, in place of record %d", read.Record, read.Offset, lost))
 			}
 		}
 	}
 	for _, effect := range h.Effects {
 		if f.follows(effect.Record) {
-			tell(&h.Ops[effect.Op], effect.Record, fmt.Sprintf("processes record %d", effect.Record))
+			tell(int(effect.Op), effect.Record, fmt.Sprintf("processes record %d", effect.Record))
 		}
+	}
+}
+
+// addSequel tells what came of a read in the witness: how its transaction
+// ended, or how its reader came to leave the record unprocessed.
+func (f *follower) addSequel(read int) {
+	ops := f.History.Ops[read:]
+	f.addTransaction(ops[0].Transaction)
+	if f.anomaly.Kind != checker.NeverProcessed || ops[0].Transaction != history.NoTransaction {
+		return
+	}
+	endings := map[history.Function]string{history.OpCrash: "ends", history.OpLost: "loses its partitions"}
+	if i := slices.IndexFunc(ops, func(op history.Op) bool { return op.Process == ops[0].Process && endings[op.Function] != "" }); i >= 0 {
+		f.noteOf(&ops[i], ops[i].Invoked.Time, Grave, endings[ops[i].Function]+", with the record unprocessed")
+		f.cover(f.clientOf(&ops[i]), ops[i].Invoked.Time)
 	}
 }
 
@@ -115,27 +149,4 @@ func (f *follower) placedAt(partition event.Partition, offset int64, before time
 		}
 	}
 	return history.NoRecord
-}
-
-// addWitness tells the evidence that is no step of a record's own way.
-func (f *follower) addWitness() {
-	for _, e := range f.anomaly.Witness {
-		ofRecord := e.Function == history.OpSend || e.Function == history.OpPoll || e.Function == history.OpProcessed
-		if e.Function == history.OpProcessed || f.anomaly.Group != "" {
-			f.cover(e.Completed)
-		}
-		if ofRecord && f.follows(f.History.Identity(e.Record)) {
-			continue
-		}
-		at := e.Completed
-		if at == history.Never {
-			at = e.Invoked
-		}
-		f.cover(e.Invoked)
-		f.cover(at)
-		f.note(at, f.MachineOf(e.Process), Grave, strings.TrimPrefix(e.String(), f.MachineOf(e.Process)+" "))
-	}
-	if len(f.anomaly.Witness) == 0 && len(f.anomaly.Brokers) > 0 {
-		f.note(f.anomaly.Time, journal.Node(f.anomaly.Brokers[0]), Grave, "breaks an invariant: "+f.anomaly.Kind.Meaning())
-	}
 }

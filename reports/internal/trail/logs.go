@@ -9,6 +9,7 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/reports/internal/journal"
+	"github.com/kafsim/kafsim/workloads"
 )
 
 // Logs is the replicas' logs of a partition around the place where they diverge.
@@ -50,15 +51,41 @@ type logsOf struct {
 	leader    int32
 }
 
+// endings has the log of each partition as its last leader held it at the end of the run.
+type endings struct {
+	events []workloads.Event
+	known  map[event.Partition]map[int64]int32
+}
+
+func (e *endings) of(partition event.Partition) map[int64]int32 {
+	if e.known == nil {
+		e.known = map[event.Partition]map[int64]int32{}
+	}
+	if _, known := e.known[partition]; !known {
+		logs := newLogs(partition)
+		for _, entry := range e.events {
+			logs.observe(entry.Entry)
+		}
+		e.known[partition] = logs.epochs[logs.leader]
+	}
+	return e.known[partition]
+}
+
+// lasts reports whether nothing cut a slot off for good. Retention and compaction do not count.
+func (e *endings) lasts(s slot) bool {
+	epoch, kept := e.of(s.partition)[s.offset]
+	return kept && epoch == s.epoch
+}
+
 // divergence looks for the first time that a replica lost an offset of the story for good.
-func (f *follower) divergence(w *wire) *Logs {
-	final := f.logsBefore(len(f.Events))
-	truth := final.epochs[final.leader]
+func (f *follower) divergence(w *wire, truth map[int64]int32) *Logs {
 	offsets := []int64{f.anomaly.Offset}
 	for _, p := range f.placements {
-		offsets = append(offsets, p.offset)
+		if p.partition == f.partition {
+			offsets = append(offsets, p.offset)
+		}
 	}
-	logs := f.logsBefore(0)
+	logs := newLogs(f.partition)
 	for _, e := range f.Events {
 		partition, end, _ := cutOf(e.Event)
 		for _, offset := range offsets {
@@ -72,12 +99,8 @@ func (f *follower) divergence(w *wire) *Logs {
 	return nil
 }
 
-func (f *follower) logsBefore(end int) *logsOf {
-	logs := &logsOf{partition: f.partition, epochs: map[int32]map[int64]int32{}}
-	for _, e := range f.Events[:end] {
-		logs.observe(e.Entry)
-	}
-	return logs
+func newLogs(partition event.Partition) *logsOf {
+	return &logsOf{partition: partition, epochs: map[int32]map[int64]int32{}}
 }
 
 func (l *logsOf) observe(e event.Entry) {

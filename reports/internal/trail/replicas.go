@@ -3,7 +3,9 @@ package trail
 import (
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/reports/internal/journal"
 	"github.com/kafsim/kafsim/workloads"
@@ -15,28 +17,45 @@ type replicaCopy struct {
 	node int32
 }
 
+// storage is a replica's appending of a followed record, and when that was.
+type storage struct {
+	machine string
+	offset  int64
+	record  history.RecordID
+	time    time.Duration
+}
+
 // replicas follows the copies of the records through the nodes' events.
 type replicas struct {
 	*follower
 	wire      *wire
+	endings   *endings
 	copies    []replicaCopy
+	stored    []storage
 	states    map[event.Partition]event.PartitionChanged
 	committed map[slot]bool
+	abandoned map[slot]bool // a later leader lacked it
 	// undecided has the producer id of each placement whose transaction has no marker yet.
 	undecided map[slot]int64
 }
 
-func (f *follower) addReplicas(w *wire) {
-	r := replicas{follower: f, wire: w, states: map[event.Partition]event.PartitionChanged{}, committed: map[slot]bool{}, undecided: map[slot]int64{}}
+func (f *follower) addReplicas(w *wire, ends *endings) []storage {
+	r := replicas{
+		follower: f, wire: w, endings: ends, states: map[event.Partition]event.PartitionChanged{},
+		committed: map[slot]bool{}, abandoned: map[slot]bool{}, undecided: map[slot]int64{},
+	}
 	for _, e := range f.Events {
 		r.observe(e)
 	}
+	return r.stored
 }
 
 func (r *replicas) observe(e workloads.Event) {
 	switch what := e.Event.(type) {
 	case event.PartitionChanged:
 		r.states[what.Partition] = what
+	case event.BecameLeader:
+		r.takeOver(e, what)
 	case event.Appended:
 		r.append(e, what)
 	case event.Produced:
@@ -46,7 +65,7 @@ func (r *replicas) observe(e workloads.Event) {
 			if what.AsLeader && c.node == e.Node && c.partition == what.Partition && c.offset < what.Offset && !r.committed[c.slot] {
 				r.committed[c.slot] = true
 				state := r.states[c.partition]
-				r.tell(e, Plain, fmt.Sprintf("commits offset %d; the ISR is %s, and its minimum %d", c.offset, journal.Nodes(state.ISR), state.MinISR))
+				r.tell(e, Plain, fmt.Sprintf("lets consumers see offset %d: the ISR (%s; at least %d needed) has it", c.offset, journal.Nodes(state.ISR), state.MinISR))
 			}
 		}
 	case event.MarkerWritten:
@@ -61,10 +80,10 @@ func (r *replicas) observe(e workloads.Event) {
 			r.tell(e, Plain, journal.Event(what))
 		}
 	case event.LogTrimmed:
-		r.drop(e, Background, func(c replicaCopy) bool { return c.partition == what.Partition && c.offset < what.StartOffset })
+		r.drop(e, func(c replicaCopy) bool { return c.partition == what.Partition && c.offset < what.StartOffset })
 	default:
 		if partition, end, ok := cutOf(what); ok {
-			r.drop(e, Grave, func(c replicaCopy) bool { return c.partition == partition && c.offset >= end })
+			r.drop(e, func(c replicaCopy) bool { return c.partition == partition && c.offset >= end })
 		}
 	}
 }
@@ -84,7 +103,18 @@ func cutOf(e event.Event) (partition event.Partition, end int64, ok bool) {
 
 func (r *replicas) tell(e workloads.Event, tone Tone, text string) {
 	r.note(e.Time, journal.Node(e.Node), tone, text)
-	r.cover(e.Time)
+	r.cover(journal.Node(e.Node), e.Time)
+}
+
+// takeOver tells of the first leader that lacks a record which does not last.
+func (r *replicas) takeOver(e workloads.Event, leader event.BecameLeader) {
+	for _, p := range r.placements {
+		holds := slices.ContainsFunc(r.copies, func(c replicaCopy) bool { return c.node == e.Node && c.slot == p.slot })
+		if p.partition == leader.Partition && p.epoch < leader.Epoch && !holds && !r.abandoned[p.slot] && !r.endings.lasts(p.slot) {
+			r.abandoned[p.slot] = true
+			r.tell(e, Grave, fmt.Sprintf("%s, without record %d", journal.Event(leader), p.record))
+		}
+	}
 }
 
 func (r *replicas) append(e workloads.Event, batch event.Appended) {
@@ -96,33 +126,47 @@ func (r *replicas) append(e workloads.Event, batch event.Appended) {
 		}
 		placed := placement{place, record, e.Time}
 		r.copies = append(r.copies, replicaCopy{placed, e.Node})
+		r.stored = append(r.stored, storage{journal.Node(e.Node), offset, record, e.Time})
 		if batch.AsLeader {
 			r.placements = append(r.placements, placed)
-			r.tell(e, Plain, fmt.Sprintf("appends record %d at offset %d, as leader in epoch %d", record, offset, batch.Epoch))
 		}
 	}
 }
 
-func (r *replicas) produced(e workloads.Event, batch event.Produced) {
-	for i, record := range r.wire.recordsOf(e.Entry, batch) {
-		switch h := r.History; {
-		case !r.follows(record) || batch.ErrorCode != 0:
-		case batch.Duplicate:
-			r.tell(e, Plain, fmt.Sprintf("recognises a retry: record %d is at offset %d already", record, batch.Offset+int64(i)))
-		case h.Ops[h.Send(record).Op].Transaction != 0:
-			r.undecided[r.placements[len(r.placements)-1].slot] = batch.ProducerID
+func (r *replicas) produced(e workloads.Event, produced event.Produced) {
+	batch := r.wire.batchOf(e.Entry, produced)
+	for i, record := range batch.records {
+		if !r.follows(record) || produced.ErrorCode != 0 {
+			continue
+		}
+		offset := produced.Offset + int64(i)
+		if produced.Duplicate {
+			r.tell(e, Plain, fmt.Sprintf("recognises a retry: record %d is at offset %d already", record, offset))
+			continue
+		}
+		place := slot{produced.Partition, offset, r.placements[len(r.placements)-1].epoch}
+		r.tell(e, Plain, fmt.Sprintf("appends record %d at offset %d, as leader in epoch %d", record, offset, place.epoch))
+		if e.Time-batch.request.Time >= lateAfter {
+			r.Steps[len(r.Steps)-1].Aside = "from the request that was sent at " + journal.Instant(batch.request.Time)
+		}
+		if h := r.History; h.Ops[h.Send(record).Op].Transaction != history.NoTransaction {
+			r.undecided[place] = produced.ProducerID
 		}
 	}
 }
 
-func (r *replicas) drop(e workloads.Event, tone Tone, gone func(replicaCopy) bool) {
+// drop tells of lost copies. One that the replica gets back has no part in an anomaly.
+func (r *replicas) drop(e workloads.Event, gone func(replicaCopy) bool) {
+	_, isTrim := e.Event.(event.LogTrimmed)
 	r.copies = slices.DeleteFunc(r.copies, func(c replicaCopy) bool {
 		if c.node != e.Node || !gone(c) {
 			return false
 		}
-		r.note(e.Time, journal.Node(e.Node), tone, fmt.Sprintf("%s: its copy of record %d is gone", journal.Event(e.Event), c.record))
-		if tone == Grave {
-			r.cover(e.Time)
+		text := fmt.Sprintf("%s: its copy of record %d is gone", journal.Event(e.Event), c.record)
+		if !isTrim && !r.endings.lasts(c.slot) {
+			r.note(e.Time, journal.Node(e.Node), Grave, text)
+		} else if isTrim || r.isOfRecord() {
+			r.note(e.Time, journal.Node(e.Node), Background, text)
 		}
 		return true
 	})

@@ -34,9 +34,11 @@ type Step struct {
 	Machine string // empty for a fault
 	To      string
 	Text    string
+	Aside   string // such as that a message was slow
 	Tone    Tone
-	// Delay is how long a message took, or history.Never if it did not arrive.
-	Delay time.Duration
+	Lost    bool // the message never arrived
+
+	minor bool // it is among the first to be left out
 }
 
 // Trail is the story of some records, or of an anomaly.
@@ -49,8 +51,6 @@ type Trail struct {
 
 const (
 	recordsMax = 3
-	// stepsMax bounds a trail's messages, since a producer may retry for minutes, and likewise its background.
-	stepsMax = 24
 	// leadTime is how far back the story of an anomaly without a record begins.
 	leadTime = 2 * time.Second
 )
@@ -59,12 +59,34 @@ const (
 type follower struct {
 	*workloads.Recording
 	Trail
-	anomaly checker.Anomaly
+	anomaly   checker.Anomaly // without a kind in the trail of a record
+	machineOf func(client string) string
 
-	partition  event.Partition // where the story is set
-	placements []placement
-	from, to   time.Duration // between which the background matters
+	partition    event.Partition // where the story is set
+	placements   []placement
+	transactions []history.TransactionID // that have been told of
+	// span is when the background matters, and busy when the faults of each client's machine do.
+	span span
+	busy map[string]span
 }
+
+// span is a stretch of time, with both its ends. The zero value is empty.
+type span struct {
+	from, to time.Duration
+	isSet    bool
+}
+
+func (s span) with(at time.Duration) span {
+	switch {
+	case at == history.Never:
+		return s
+	case !s.isSet:
+		return span{at, at, true}
+	}
+	return span{min(s.from, at), max(s.to, at), true}
+}
+
+func (s span) overlaps(from, to time.Duration) bool { return s.isSet && from <= s.to && to >= s.from }
 
 // placement is an offset that a leader gave to a record.
 type placement struct {
@@ -82,8 +104,8 @@ type slot struct {
 
 // OfRecord follows a record, which must have been sent.
 func OfRecord(r *workloads.Recording, record history.RecordID) *Trail {
-	f := &follower{Recording: r, Trail: Trail{Records: []history.RecordID{r.History.Identity(record)}}}
-	f.anomaly.Offset = history.NoOffset
+	f := newFollower(r, checker.Anomaly{Offset: history.NoOffset})
+	f.Records = []history.RecordID{r.History.Identity(record)}
 	return follow(r, f)[0]
 }
 
@@ -91,112 +113,72 @@ func OfRecord(r *workloads.Recording, record history.RecordID) *Trail {
 func OfAnomalies(r *workloads.Recording, anomalies ...checker.Anomaly) []*Trail {
 	followers := make([]*follower, len(anomalies))
 	for i, anomaly := range anomalies {
-		f := &follower{Recording: r, anomaly: anomaly, partition: anomaly.Partition}
-		for _, evidence := range anomaly.Witness {
-			if record := r.History.Identity(evidence.Record); r.History.Send(record) != nil && !f.follows(record) && len(f.Records) < recordsMax {
-				f.Records = append(f.Records, record)
-			}
-		}
-		followers[i] = f
+		followers[i] = newFollower(r, anomaly)
 	}
 	return follow(r, followers...)
+}
+
+// OfHistory tells of an anomaly only what the clients saw, and the faults.
+func OfHistory(h *history.History, faults []history.Fault, anomaly checker.Anomaly) *Trail {
+	f := newFollower(&workloads.Recording{History: h}, anomaly)
+	f.machineOf = func(client string) string { return cmp.Or(client, "workload") }
+	f.addSends()
+	f.addReads()
+	f.addWitness()
+	var background []Step
+	for _, fault := range faults {
+		if f.span.overlaps(fault.Start, fault.End) {
+			background = append(background, Step{Time: fault.Start, Text: journal.BareFault(fault), Tone: Fault})
+		}
+	}
+	return f.finish(background)
+}
+
+func newFollower(r *workloads.Recording, anomaly checker.Anomaly) *follower {
+	f := &follower{Recording: r, anomaly: anomaly, machineOf: r.MachineOf, partition: anomaly.Partition, busy: map[string]span{}}
+	for _, evidence := range anomaly.Witness {
+		if record := r.History.Identity(evidence.Record); r.History.Send(record) != nil && !f.follows(record) && len(f.Records) < recordsMax {
+			f.Records = append(f.Records, record)
+		}
+	}
+	return f
 }
 
 func follow(r *workloads.Recording, followers ...*follower) []*Trail {
 	if len(followers) == 0 {
 		return nil
 	}
-	wire := listen(r, followers)
+	wire, ends := listen(r, followers), &endings{events: r.Events}
 	trails := make([]*Trail, len(followers))
 	for i, f := range followers {
-		f.from = history.Never
 		f.addSends()
-		f.addReplicas(wire)
-		f.addMessages(wire.hops[i])
+		stored := f.addReplicas(wire, ends)
 		f.addReads()
 		f.addWitness()
-		f.addBackground()
-		slices.SortStableFunc(f.Steps, func(a, b Step) int { return cmp.Compare(a.Time, b.Time) })
-		f.Logs = f.divergence(wire)
-		trails[i] = &f.Trail
+		f.addMessages(wire.hops[i], stored)
+		f.Logs = f.divergence(wire, ends.of(f.partition))
+		trails[i] = f.finish(f.background())
 	}
 	return trails
 }
 
 func (f *follower) follows(record history.RecordID) bool { return slices.Contains(f.Records, record) }
 
+// isOfRecord tells a record's whole life from an anomaly, to which much of that life is beside the point.
+func (f *follower) isOfRecord() bool { return f.anomaly.Kind == "" }
+
+// matters reports whether all that a client's machine does with the records belongs to the trail.
+func (f *follower) matters(machine string) bool {
+	return f.isOfRecord() || slices.ContainsFunc(f.anomaly.Witness, func(e checker.Evidence) bool { return f.machineOf(e.Process) == machine })
+}
+
 func (f *follower) note(at time.Duration, machine string, tone Tone, text string) {
 	f.Steps = append(f.Steps, Step{Time: at, Machine: machine, Text: text, Tone: tone})
 }
 
-// cover widens the time whose background is told.
-func (f *follower) cover(at time.Duration) {
-	if at != history.Never {
-		f.from, f.to = min(f.from, at), max(f.to, at)
+// cover widens the time whose background is told, to times at which a machine had a part in the story.
+func (f *follower) cover(machine string, times ...time.Duration) {
+	for _, at := range times {
+		f.span, f.busy[machine] = f.span.with(at), f.busy[machine].with(at)
 	}
-}
-
-func (f *follower) addBackground() {
-	if f.from == history.Never {
-		f.from, f.to = max(0, f.anomaly.Time-leadTime), f.anomaly.Time
-	}
-	var background []Step
-	var state *workloads.Event // of the partition, when the story begins
-	for i, e := range f.Events {
-		if changed, ok := e.Event.(event.PartitionChanged); ok && changed.Partition == f.partition && e.Time < f.from {
-			state = &f.Events[i]
-		}
-		if machine, tone := f.concern(e); machine != "" && f.from <= e.Time && e.Time <= f.to {
-			background = append(background, Step{Time: e.Time, Machine: machine, Text: journal.Event(e.Event), Tone: tone})
-		}
-	}
-	background = shorten(background, &f.Omitted)
-	if state != nil {
-		f.note(state.Time, Controller, Background, journal.Event(state.Event))
-	}
-	// A fault comes before what it causes in the same instant.
-	var faults []Step
-	for _, strike := range f.Faults {
-		if strike.Skipped == "" && strike.Time <= f.to && strike.Until >= f.from {
-			faults = append(faults, Step{Time: strike.Time, Text: journal.Fault(strike), Tone: Fault})
-		}
-	}
-	f.Steps = slices.Concat(faults, f.Steps, background)
-}
-
-// concern returns the machine to tell an event of, if it belongs to the background.
-func (f *follower) concern(e workloads.Event) (machine string, tone Tone) {
-	concerns := false
-	switch e := e.Event.(type) {
-	case event.PartitionChanged:
-		if e.Partition != f.partition {
-			return "", ""
-		}
-		if e.Election == event.UncleanElection || e.Election == event.LastKnownElection {
-			return Controller, Grave
-		}
-		return Controller, Background
-	case event.NodeStarted, event.NodeStopped:
-		concerns = true
-	case event.BecameLeader:
-		concerns = e.Partition == f.partition
-	case event.GroupRebalanced:
-		concerns = e.Group == f.anomaly.Group
-	case event.MemberExpired:
-		concerns = e.Group == f.anomaly.Group
-	}
-	if !concerns {
-		return "", ""
-	}
-	return journal.Node(e.Node), Background
-}
-
-// shorten keeps the start and the end of a long list, and counts the rest.
-func shorten[T any](list []T, omitted *int) []T {
-	extra := max(0, len(list)-stepsMax)
-	if extra == 0 {
-		return list
-	}
-	*omitted += extra
-	return slices.Delete(list, stepsMax/3, stepsMax/3+extra)
 }

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
@@ -32,6 +30,9 @@ type hop struct {
 	*traffic.Message
 	text      string
 	partition event.Partition // of the batch in a Produce request
+	// record and offset are what a Fetch response brings.
+	record history.RecordID
+	offset int64
 }
 
 // batchKey names a batch as the event Produced does. A client that is restarted can use one again.
@@ -57,7 +58,7 @@ func listen(r *workloads.Recording, followers []*follower) *wire {
 			appended = what
 		case event.Produced:
 			if what.ErrorCode == 0 && !what.Duplicate {
-				for i, record := range w.recordsOf(e.Entry, what) {
+				for i, record := range w.batchOf(e.Entry, what).records {
 					w.contents[slot{what.Partition, what.Offset + int64(i), appended.Epoch}] = record
 				}
 			}
@@ -66,15 +67,15 @@ func listen(r *workloads.Recording, followers []*follower) *wire {
 	return w
 }
 
-// recordsOf returns the records of the batch that a broker has dealt with.
-func (w *wire) recordsOf(entry event.Entry, produced event.Produced) []history.RecordID {
+// batchOf returns the batch that a broker has dealt with. That of a coordinator is empty.
+func (w *wire) batchOf(entry event.Entry, produced event.Produced) sentBatch {
 	key := batchKey{journal.Node(entry.Node), produced.Client, produced.CorrelationID, produced.Partition}
 	for _, batch := range slices.Backward(w.batches[key]) {
 		if batch.request.Received <= entry.Time {
-			return batch.records
+			return batch
 		}
 	}
-	return nil
+	return sentBatch{}
 }
 
 func (w *wire) visit(m *traffic.Message) {
@@ -122,7 +123,7 @@ func (w *wire) visitProduce(m *traffic.Message, request *kmsg.ProduceRequest) {
 				batch.records = append(batch.records, record)
 				for i, f := range w.followers {
 					if f.follows(record) {
-						w.hops[i] = append(w.hops[i], hop{m, fmt.Sprintf("Produce record %d to %v, acks=%s", record, partition, acks), partition})
+						w.hops[i] = append(w.hops[i], hop{Message: m, text: fmt.Sprintf("Produce record %d to %v, acks=%s", record, partition, acks), partition: partition})
 					}
 				}
 			}
@@ -132,18 +133,16 @@ func (w *wire) visitProduce(m *traffic.Message, request *kmsg.ProduceRequest) {
 	}
 }
 
-// visitFetched keeps the first response that brought a record at an offset to each machine.
+// visitFetched keeps the responses that bring a record to a replica, and the first that brings it to a client.
 func (w *wire) visitFetched(m *traffic.Message, response *kmsg.FetchResponse) {
 	for _, topic := range response.Topics {
 		for _, data := range topic.Partitions {
 			for offset, record := range w.identifier.Records(data.RecordBatches) {
 				for i, f := range w.followers {
-					if !f.follows(record) {
-						continue
-					}
-					text := fmt.Sprintf("Fetch returns record %d at offset %d", record, offset)
-					if !slices.ContainsFunc(w.hops[i], func(h hop) bool { return h.To == m.To && h.text == text && h.Received != history.Never }) {
-						w.hops[i] = append(w.hops[i], hop{Message: m, text: text})
+					if f.follows(record) && (journal.IsNode(m.To) || f.matters(m.To) && !slices.ContainsFunc(w.hops[i], func(h hop) bool {
+						return h.To == m.To && h.record == record && h.offset == offset && h.Received != history.Never
+					})) {
+						w.hops[i] = append(w.hops[i], hop{Message: m, text: fmt.Sprintf("Fetch returns record %d at offset %d", record, offset), record: record, offset: offset})
 					}
 				}
 			}
@@ -195,42 +194,4 @@ func firstError(value reflect.Value) (code int16) {
 		}
 	}
 	return code
-}
-
-// isAbout reports whether a request serves an operation of the witness, or ends the transaction of a record.
-func (f *follower) isAbout(m *traffic.Message) bool {
-	during := func(client string, from, to time.Duration) bool {
-		return from <= m.Time && m.Time <= to && f.MachineOf(client) == m.From
-	}
-	if h := f.History; m.Key == kmsg.EndTxn {
-		return slices.ContainsFunc(f.Records, func(record history.RecordID) bool {
-			id := h.Ops[h.Send(record).Op].Transaction
-			if id == history.NoTransaction {
-				return false
-			}
-			op := &h.Ops[h.Transaction(id).Op]
-			return during(h.Clients[op.Process].Name, op.Invoked.Time, op.Completed.Time)
-		})
-	}
-	return slices.ContainsFunc(f.anomaly.Witness, func(e checker.Evidence) bool {
-		return slices.Contains(requestsOf[e.Function], m.Key) && during(e.Process, e.Invoked, e.Completed)
-	})
-}
-
-var requestsOf = map[history.Function][]kmsg.Key{
-	history.OpEndOffset:     {kmsg.ListOffsets},
-	history.OpStableOffset:  {kmsg.ListOffsets},
-	history.OpCommitOffsets: {kmsg.OffsetCommit, kmsg.TxnOffsetCommit},
-	history.OpFetchOffsets:  {kmsg.OffsetFetch},
-	history.OpInit:          {kmsg.InitProducerID},
-}
-
-func (f *follower) addMessages(hops []hop) {
-	for _, h := range shorten(hops, &f.Omitted) {
-		step := Step{Time: h.Time, Machine: h.From, To: h.To, Text: h.text, Tone: Plain, Delay: history.Never}
-		if h.Received != history.Never {
-			step.Delay = h.Received - h.Time
-		}
-		f.Steps = append(f.Steps, step)
-	}
 }

@@ -40,6 +40,13 @@ type state struct {
 // operationsMax keeps the view readable, and the search short.
 const operationsMax = 14
 
+// renderOnceShown replaces the call that draws the page. That measures text,
+// which has no size while the frame around it is hidden or not yet laid out.
+const renderOnceShown = `const draw = () => document.body.clientWidth > 0 && !document.querySelector('#canvas svg') && render(data)
+draw()
+new ResizeObserver(draw).observe(document.body)
+`
+
 // Around returns the view of an anomaly, or nil if porcupine finds an order for the operations around it.
 func Around(h *history.History, anomaly checker.Anomaly) (*View, error) {
 	view, operations := &View{Model: "a single log"}, logOperations(h, anomaly)
@@ -61,7 +68,7 @@ func Around(h *history.History, anomaly checker.Anomaly) (*View, error) {
 	}
 	var page strings.Builder
 	err := porcupine.Visualize(model, info, &page)
-	view.HTML = page.String()
+	view.HTML = strings.Replace(page.String(), "  render(data)\n", renderOnceShown, 1)
 	return view, err
 }
 
