@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,10 +77,27 @@ func TestFaultsThatCannotStrikeAreRefused(t *testing.T) {
 
 func TestDrawnFaultsStrikeOnlyWhenAskedFor(t *testing.T) {
 	t.Parallel()
-	calm, stormy := start(t, live.Options{}, "workload.duration=1s"), start(t, live.Options{Faults: true, Seed: 2}, "workload.duration=1s")
-	stormy.produce(stormy.client(), "one")
-	stormy.await(func(s live.Status) bool { return len(s.Faults) > 0 })
-	assert.NotEmpty(t, stormy.passes().Faults)
+	// A seed's first round may hold nothing that can strike here, and the next is far off. So several race.
+	struck, stormy := make(chan int, 1), make([]cluster, 6)
+	calm := start(t, live.Options{}, "workload.duration=1s")
+	for i := range stormy {
+		stormy[i] = start(t, live.Options{Faults: true, Seed: uint64(i), Log: func(line string) {
+			if strings.HasPrefix(line, "fault: ") {
+				select {
+				case struck <- i:
+				default:
+				}
+			}
+		}}, "workload.duration=1s")
+	}
+	select {
+	case i := <-struck:
+		verdict := stormy[i].Check()
+		assert.NotEmpty(t, verdict.Faults)
+		assert.Empty(t, verdict.Findings)
+	case <-calm.context().Done():
+		t.Fatal("no fault struck")
+	}
 	assert.Empty(t, calm.Check().Faults)
 }
 
