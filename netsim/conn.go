@@ -19,6 +19,7 @@ type Conn struct {
 	peer    *Conn
 	out     *pipe
 
+	accepted    bool // this is the listener's end
 	established bool
 	closed      bool  // by its owner; whatever arrives now is answered with a reset
 	err         error // reported once the inbox is empty
@@ -64,6 +65,7 @@ func (c *Conn) Write(data []byte) int {
 	c.wantsRoom = size < len(data)
 	if size > 0 {
 		c.out.buffered += size
+		c.network.catch(c, data)
 		c.network.world.Trace(c.out.link.place, data[:size])
 		c.out.send(segment{kind: payload, data: data[:size:size]})
 	}
@@ -132,7 +134,7 @@ func (c *Conn) answerDial() {
 		return
 	}
 	c.open(h, l.process)
-	c.established = true
+	c.accepted, c.established = true, true
 	c.out.send(segment{kind: synAck})
 	accept := l.accept
 	c.process.After(0, func() {

@@ -64,6 +64,7 @@ type Network struct {
 	byName  map[string]*host
 	aliases map[Address]Address
 	blocks  []*block
+	snags   []*Snag
 	clogged []*pipe // wait for a clog to end
 
 	tap func(p *pipe, s segment, arrived bool) // nil unless someone listens in

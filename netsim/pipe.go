@@ -44,6 +44,8 @@ type pipe struct {
 	retries  int
 	boots    int  // of the sender's host, which loses what is in flight with its power
 	severed  bool // half-open: nothing gets through any more
+
+	heldUntil time.Duration // by a Snag: what is sent now leaves no sooner
 }
 
 func newPipe(n *Network, sender *Conn, l *link) *pipe {
@@ -62,7 +64,7 @@ func (p *pipe) send(s segment) {
 		from.busyUntil = max(from.busyUntil, departure) + p.network.profile.Bandwidth.TimeFor(len(s.data)+headerBytes)
 		departure = from.busyUntil
 	}
-	s.arrival = departure + p.link.latency.Draw(p.link.random)
+	s.arrival = max(departure, p.heldUntil) + p.link.latency.Draw(p.link.random)
 	if p.inFlight.empty() {
 		p.timer.ResetAt(s.arrival)
 	}

@@ -22,12 +22,16 @@ type World struct {
 	queue    queue
 	trace    uint64
 	machines []*Machine
+	switches []string
+	counts   map[string]int
 
 	epochMillis int64 // the true wall time at instant zero
 }
 
 // NewWorld returns an empty world at time zero.
-func NewWorld(seed uint64) *World { return &World{seed: seed, epochMillis: wallEpochMillis} }
+func NewWorld(seed uint64) *World {
+	return &World{seed: seed, epochMillis: wallEpochMillis, counts: map[string]int{}}
+}
 
 // SetWallClock says what the true wall time is now, in milliseconds since 1970.
 func (w *World) SetWallClock(millis int64) { w.epochMillis = millis - w.now.Milliseconds() }

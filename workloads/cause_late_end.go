@@ -21,6 +21,9 @@ type lateEnd struct {
 
 // blameLateEnd explains what became of a transaction that an older one's EndTxn ended.
 func (t *trial) blameLateEnd(witness []checker.Evidence) blame {
+	if t.scenario.Broker.Transactions.Version != 1 { // version 2 promises that it cannot happen
+		return blameBug()
+	}
 	for _, evidence := range witness {
 		if late, found := t.lateEndOf(evidence.Transaction); found {
 			return blame{cause: CauseKafka, ticket: ticketLateEnd, advice: []string{adviseVersion2}, story: func() []string {

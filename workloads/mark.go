@@ -1,9 +1,11 @@
 package workloads
 
+import "github.com/kafsim/kafsim/internal/rare"
+
 // Mark names a rare situation. A sweep that reaches none has tested little.
 type Mark string
 
-// The situations that runs count.
+// The situations that runs tell from events. The nodes count more by themselves.
 const (
 	MarkControllerFailover Mark = "controller-failover"
 	MarkLeaderChange       Mark = "leader-change"
@@ -25,9 +27,16 @@ const (
 
 // Marks lists every situation that runs count.
 func Marks() []Mark {
-	return []Mark{
+	marks := []Mark{
 		MarkControllerFailover, MarkLeaderChange, MarkUnderMinISR, MarkEligibleElection, MarkUncleanElection,
 		MarkLastKnownElection, MarkTruncation, MarkDeduplicatedRetry, MarkRequestAfterRetry, MarkTornTail,
 		MarkLogTrimmed, MarkLogRestarted, MarkCompaction, MarkTombstoneRemoved, MarkMemberExpelled, MarkGroupsReloaded,
 	}
+	for _, path := range rare.Paths() {
+		marks = append(marks, Mark(path))
+	}
+	for _, detour := range rare.Detours() {
+		marks = append(marks, Mark(detour))
+	}
+	return marks
 }

@@ -38,6 +38,13 @@ func (o *operator) Reassign(partition event.Partition, replicas []int32) {
 	o.inBackground(func() { _ = o.admin.Reassign(partition, replicas...) })
 }
 
+func (o *operator) Prefer(partition event.Partition, replicas []int32) {
+	o.inBackground(func() {
+		_ = o.admin.Reassign(partition, replicas...)
+		_ = o.admin.ElectLeaders(client.ElectPreferred, partition)
+	})
+}
+
 func (o *operator) AddPartition(topic string, count int32) {
 	o.inBackground(func() { _ = o.admin.CreatePartitions(topic, count) })
 }

@@ -74,4 +74,9 @@ func (t *trial) summarize(result *Result) {
 	result.Simulated = t.world.Now()
 	result.Faults = t.nemesis.Strikes()
 	result.Marks = t.chronicle.marks
+	for _, mark := range Marks() {
+		if count := t.world.Counted(string(mark)); count > 0 {
+			result.Marks[mark] = count
+		}
+	}
 }

@@ -42,6 +42,9 @@ type trial struct {
 
 func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, error) {
 	world := sim.NewWorld(seed)
+	if s.Defect != "" {
+		world.Switch(s.Defect)
+	}
 	network := netsim.New(world, netsim.Datacenter())
 	t := &trial{
 		scenario: s, world: world, network: network, recorder: history.NewRecorder(world.Now),

@@ -32,6 +32,13 @@ type BecameFollower struct {
 	Leader    int32 // or NoLeader
 }
 
+// ISRProposed says that a leader asked the controller to add a replica to the ISR, or to drop it.
+type ISRProposed struct {
+	Partition Partition
+	Replica   int32
+	Joins     bool
+}
+
 // Produced says what a broker did with one partition's batch of a Produce
 // request. If it appended the batch, an Appended event comes just before.
 type Produced struct {
@@ -87,6 +94,7 @@ func (NodeStopped) event()       {}
 func (LogOpened) event()         {}
 func (BecameLeader) event()      {}
 func (BecameFollower) event()    {}
+func (ISRProposed) event()       {}
 func (Produced) event()          {}
 func (Appended) event()          {}
 func (WatermarkAdvanced) event() {}

@@ -37,6 +37,7 @@ func (r Runner) try(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule
 }
 
 func (r Runner) trySeed(s *scenario.Scenario, seed uint64) trial {
+	s = s.ForSeed(seed)
 	return r.try(s, seed, r.Schedule(s, seed))
 }
 

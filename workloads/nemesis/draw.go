@@ -17,6 +17,8 @@ type drawer struct {
 	stage     Stage
 	duration  time.Duration
 	harsh     bool
+	frantic   bool
+	requests  []string
 	permitted []Kind
 	triggers  []TriggerInfo
 	favoured  []Kind // the few that this seed uses
@@ -32,27 +34,33 @@ type drawer struct {
 func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Schedule {
 	d := &drawer{
 		random: sim.NewRand(seed, "schedule"), stage: stage, duration: duration,
-		harsh:     profile.Severity == Harsh,
+		harsh: profile.Severity == Harsh, frantic: profile.Severity == Frantic, requests: stage.requests(),
 		permitted: slices.DeleteFunc(slices.Clone(profile.permitted()), func(kind Kind) bool { return !stage.offers(kind) }),
-		triggers:  slices.DeleteFunc(Triggers(), func(info TriggerInfo) bool { return !stage.awaits(info.Trigger) }),
 	}
+	d.triggers = slices.DeleteFunc(Triggers(), func(info TriggerInfo) bool {
+		return !stage.awaits(info.Trigger) || info.Trigger.franticOnly() && !d.frantic
+	})
 	if len(d.permitted) == 0 || duration < time.Millisecond {
 		return nil
 	}
-	d.favoured = slices.Clone(d.permitted)
-	sim.Shuffle(d.random, d.favoured)
-	d.favoured = d.favoured[:1+d.random.Int(min(len(d.favoured), 10))]
+	if d.favoured = favour(d.random, d.permitted, 10); d.frantic {
+		d.frenzy()
+	} else {
+		d.scatter()
+	}
+	slices.SortStableFunc(d.schedule, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
+	return d.schedule
+}
 
+func (d *drawer) scatter() {
 	gap := sim.Pick(d.random, []time.Duration{2 * time.Second, 4 * time.Second, 8 * time.Second})
 	if d.random.Percent(40) && d.siege() {
 		gap *= 3
 	}
-	gap = max(min(gap, duration/2), duration/faultsMax)
-	for at := d.between(0, 2*gap); at < Duration(duration); at += d.between(time.Millisecond, 2*gap) {
+	gap = max(min(gap, d.duration/2), d.duration/faultsMax)
+	for at := d.between(0, 2*gap); at < Duration(d.duration); at += d.between(time.Millisecond, 2*gap) {
 		d.add(d.scattered(at))
 	}
-	slices.SortStableFunc(d.schedule, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
-	return d.schedule
 }
 
 // scattered is one independent fault, which may wait for a moment.
@@ -102,8 +110,14 @@ func (d *drawer) siege() bool {
 // detailed fills in the fields that depend on the fault's kind.
 func (d *drawer) detailed(fault Fault) Fault {
 	switch info, _ := fault.Kind.info(); {
+	case fault.Kind == Detour:
+		fault.Target, fault.Path = "", sim.Pick(d.random, Detours())
 	case info.device == cluster:
 		fault.Target = ""
+	case fault.Kind.lurks():
+		if fault.Request = sim.Pick(d.random, d.requests); fault.Request != "Fetch" || d.isClient(fault.Target) {
+			fault.Target, fault.Peers = everyone, everyone // few machines send it, and which is hard to say
+		}
 	case info.device == network:
 		fault.Listener = sim.Pick(d.random, []string{"", "", "", DataListener, ControllerListener})
 		if fault.Kind != Isolate && fault.Kind != Swizzle && fault.Listener != ControllerListener {
@@ -165,6 +179,14 @@ func (d *drawer) role(role string) Target {
 // span is a fault's length: a blip, around a broker's session timeout, around a
 // request's timeout, or the rest of the phase.
 func (d *drawer) span() Duration {
+	span := d.usualSpan()
+	if d.frantic {
+		span = Duration((time.Duration(span) / franticTempo).Truncate(time.Millisecond))
+	}
+	return span
+}
+
+func (d *drawer) usualSpan() Duration {
 	switch roll := d.random.Int(100); {
 	case roll < 35:
 		return d.between(10*time.Millisecond, 2*time.Second)
@@ -179,7 +201,11 @@ func (d *drawer) span() Duration {
 
 // delay follows a trigger: at once, within a round trip or two, or seconds later.
 func (d *drawer) delay() Duration {
-	return d.between(0, sim.Pick(d.random, []time.Duration{0, 2 * time.Millisecond, 500 * time.Millisecond, 5 * time.Second}))
+	longest := sim.Pick(d.random, []time.Duration{0, 2 * time.Millisecond, 500 * time.Millisecond, 5 * time.Second})
+	if d.frantic {
+		longest /= franticTempo
+	}
+	return d.between(0, longest)
 }
 
 // between is whole milliseconds, which read well in a case.

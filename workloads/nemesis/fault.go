@@ -35,6 +35,10 @@ type Fault struct {
 	// Skew is how far from true time a clock jumps, and DriftPPM how fast it then drifts.
 	Skew     Duration `json:"skew,omitempty"`
 	DriftPPM int64    `json:"drift_ppm,omitempty"`
+	// Request is the type of request that a delay waits for, such as "EndTxn".
+	Request string `json:"request,omitempty"`
+	// Path is one of Detours.
+	Path string `json:"path,omitempty"`
 
 	// Choice seeds what the fault decides as it strikes, such as which follower.
 	Choice uint32 `json:"choice,omitempty"`
@@ -57,6 +61,9 @@ func (f Fault) String() string {
 	}
 	if f.Listener != "" {
 		fmt.Fprintf(&text, " (%s listener)", f.Listener)
+	}
+	if f.Request != "" || f.Path != "" {
+		fmt.Fprintf(&text, " (%s)", f.Request+f.Path)
 	}
 	if f.Disk != "" {
 		fmt.Fprintf(&text, " (%s disk)", f.Disk)

@@ -32,6 +32,11 @@ const (
 	AddPartition Kind = "add-partition"
 	AlterConfig  Kind = "alter-config"
 	DeleteGroup  Kind = "delete-group"
+
+	DelayRequest  Kind = "delay-request"
+	DelayResponse Kind = "delay-response"
+	MoveLeader    Kind = "move-leader"
+	Detour        Kind = "detour"
 )
 
 // KindInfo describes a kind of fault.
@@ -39,6 +44,8 @@ type KindInfo struct {
 	Kind      Kind   `json:"id"`
 	About     string `json:"description"`
 	HarshOnly bool   `json:"harsh_only"`
+	// FranticOnly kinds are drawn by other profiles only if they name them.
+	FranticOnly bool `json:"frantic_only"`
 
 	device device
 }
@@ -82,6 +89,10 @@ var kinds = []KindInfo{
 	{Kind: AddPartition, device: cluster, About: "Adds a partition, if the workload allows that."},
 	{Kind: AlterConfig, device: cluster, About: "Changes a topic's index.interval.bytes, which must make no difference."},
 	{Kind: DeleteGroup, device: cluster, About: "Creates, lists, describes and deletes a group beside the workload's."},
+	{Kind: DelayRequest, device: network, FranticOnly: true, About: "Holds back the target's next request of one type, and only that connection."},
+	{Kind: DelayResponse, device: network, FranticOnly: true, About: "Holds back the answer to the target's next request of one type."},
+	{Kind: MoveLeader, device: cluster, FranticOnly: true, About: "Makes another member of the ISR the preferred replica, and elects it."},
+	{Kind: Detour, device: cluster, FranticOnly: true, About: "Has all nodes and clients take a rare but legal path."},
 }
 
 // Kinds lists every kind of fault.
@@ -106,5 +117,8 @@ func (k Kind) stopsUncleanly() bool {
 // isInstant reports whether the kind has nothing to undo, so that its length means nothing.
 func (k Kind) isInstant() bool {
 	info, _ := k.info()
-	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || info.device == cluster
+	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || info.device == cluster && k != Detour
 }
+
+// lurks reports whether the kind waits for a request to strike.
+func (k Kind) lurks() bool { return k == DelayRequest || k == DelayResponse }

@@ -16,6 +16,9 @@ func (n *Nemesis) Inject(fault Fault) Strike {
 	n.setting.Severity = Harsh
 	n.strike(fault, moment{})
 	n.setting.Severity = severity
+	if fault.Kind.lurks() {
+		return Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now()} // it has yet to catch its request
+	}
 	return n.strikes[len(n.strikes)-1]
 }
 

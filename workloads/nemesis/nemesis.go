@@ -36,6 +36,8 @@ type Client interface {
 type Operator interface {
 	ElectLeaders()
 	Reassign(partition event.Partition, replicas []int32)
+	// Prefer reassigns a partition, and then elects the first of its replicas.
+	Prefer(partition event.Partition, replicas []int32)
 	AddPartition(topic string, count int32)
 	AlterConfig(topic, name, value string)
 	DeleteGroup(reading event.Partition)
@@ -50,7 +52,8 @@ type Nemesis struct {
 
 	healAt  time.Duration
 	healed  bool
-	armed   []Fault // wait for their trigger
+	armed   []Fault  // wait for their trigger
+	lurking []func() // give up the faults that wait for a request
 	actions []*action
 	strikes []Strike
 }
@@ -117,6 +120,10 @@ func (n *Nemesis) strike(fault Fault, at moment) {
 		return
 	}
 	a := n.prepare(fault, at)
+	if fault.Kind.lurks() {
+		a.lurk()
+		return
+	}
 	strike := Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now() + a.span()}
 	for _, m := range a.targets {
 		strike.Machines = append(strike.Machines, m.Name())
@@ -124,7 +131,7 @@ func (n *Nemesis) strike(fault Fault, at moment) {
 	switch info, _ := fault.Kind.info(); {
 	case info.device != cluster && len(a.targets) == 0:
 		strike.Skipped = "no machine had that role"
-	case n.setting.Severity == Default:
+	case n.setting.Severity == Default || n.setting.Severity == Frantic:
 		strike.Skipped = a.beyondPromise()
 	default:
 		strike.Beyond = a.beyondPromise()
@@ -144,7 +151,7 @@ func (n *Nemesis) skip(fault Fault, reason string) {
 
 func (n *Nemesis) prepare(fault Fault, at moment) *action {
 	a := &action{Nemesis: n, fault: fault, random: sim.NewRand(uint64(fault.Choice), "fault")}
-	a.targets = n.aim(fault.Target, at, a.random)
+	a.targets, a.partition = n.aim(fault.Target, at, a.random), at.partition
 	a.peers = without(n.machines, a.targets)
 	if fault.Peers != "" || len(a.peers) == 0 {
 		a.peers = n.aim(cmp.Or(fault.Peers, everyone), at, a.random)
@@ -159,7 +166,10 @@ func (n *Nemesis) heal() {
 	for _, fault := range n.armed {
 		n.skip(fault, "its trigger never came")
 	}
-	n.healed, n.armed = true, nil
+	for _, giveUp := range n.lurking {
+		giveUp()
+	}
+	n.healed, n.armed, n.lurking = true, nil, nil
 	for _, a := range n.actions {
 		a.end()
 	}

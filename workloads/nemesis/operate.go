@@ -22,6 +22,10 @@ func (a *action) operate() {
 		}
 		sim.Shuffle(a.random, brokers)
 		operator.Reassign(p.Partition, brokers[:p.replicationFactor])
+	case MoveLeader:
+		a.moveLeader()
+	case Detour:
+		a.until(a.world.Switch(a.fault.Path))
 	case AddPartition:
 		others := slices.DeleteFunc(a.view.inUse(), func(p *partitionView) bool { return p.Partition.Topic != stage.Growable })
 		operator.AddPartition(stage.Growable, int32(len(others)+1))
@@ -30,4 +34,19 @@ func (a *action) operate() {
 	case DeleteGroup:
 		operator.DeleteGroup(sim.Pick(a.random, stage.Partitions))
 	}
+}
+
+func (a *action) moveLeader() {
+	p := a.view.byName[a.partition]
+	if p == nil {
+		p = sim.Pick(a.random, a.view.inUse())
+	}
+	heirs := slices.DeleteFunc(slices.Clone(p.ISR), func(id int32) bool { return id == p.Leader })
+	if len(heirs) == 0 || len(p.Replicas) != p.replicationFactor {
+		return
+	}
+	replicas := slices.Clone(p.Replicas)
+	i := slices.Index(replicas, sim.Pick(a.random, heirs))
+	replicas[0], replicas[i] = replicas[i], replicas[0]
+	a.setting.Operator.Prefer(p.Partition, replicas)
 }

@@ -16,6 +16,9 @@ const (
 	// Default draws what a well-configured cluster must survive, and skips any
 	// fault that would go beyond that when it is due.
 	Default Severity = "default"
+	// Frantic keeps to the same promise as Default. Its faults are short, come in
+	// bursts and aim at single requests, which suits a cluster with short timeouts.
+	Frantic Severity = "frantic"
 	// Harsh goes beyond Kafka's promise, and skips nothing.
 	Harsh Severity = "harsh"
 )
@@ -31,11 +34,11 @@ func ParseProfile(text string) (Profile, error) {
 	name, list, narrowed := strings.Cut(text, ":")
 	profile := Profile{Severity: Severity(strings.TrimSpace(name))}
 	switch {
-	case !slices.Contains([]Severity{None, Default, Harsh}, profile.Severity):
+	case !slices.Contains([]Severity{None, Default, Frantic, Harsh}, profile.Severity):
 		if _, isKind := Kind(name).info(); isKind {
 			return Profile{}, fmt.Errorf("%q is a kind of fault, not a profile: write default:%[1]s or harsh:%[1]s", name)
 		}
-		return Profile{}, fmt.Errorf("unknown fault profile %q: use none, default or harsh", name)
+		return Profile{}, fmt.Errorf("unknown fault profile %q: use none, default, frantic or harsh", name)
 	case !narrowed:
 		return profile, nil
 	case profile.Severity == None:
@@ -77,7 +80,7 @@ func (p Profile) permitted() []Kind {
 	}
 	var permitted []Kind
 	for _, info := range kinds {
-		if p.Severity == Harsh || !info.HarshOnly {
+		if (p.Severity == Harsh || !info.HarshOnly) && (p.Severity == Frantic || !info.FranticOnly) {
 			permitted = append(permitted, info.Kind)
 		}
 	}
@@ -85,7 +88,11 @@ func (p Profile) permitted() []Kind {
 }
 
 func unknownKind(kind Kind) error {
-	return fmt.Errorf("unknown kind of fault %q: use one of %s", kind, join(Profile{Severity: Harsh}.permitted(), ", "))
+	all := make([]Kind, len(kinds))
+	for i, info := range kinds {
+		all[i] = info.Kind
+	}
+	return fmt.Errorf("unknown kind of fault %q: use one of %s", kind, join(all, ", "))
 }
 
 func join[S ~string](words []S, separator string) string {

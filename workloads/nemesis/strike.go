@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
+	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
 )
 
@@ -23,12 +24,13 @@ type Strike struct {
 // action is one fault as it strikes.
 type action struct {
 	*Nemesis
-	fault   Fault
-	targets []*sim.Machine
-	peers   []*sim.Machine // the other side of a network fault
-	random  *sim.Rand
-	files   []string
-	undo    []func() // what ends it
+	fault     Fault
+	targets   []*sim.Machine
+	peers     []*sim.Machine  // the other side of a network fault
+	partition event.Partition // the trigger's, if it has one
+	random    *sim.Rand
+	files     []string
+	undo      []func() // what ends it
 }
 
 func (a *action) perform() {

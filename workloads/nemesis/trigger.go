@@ -24,6 +24,8 @@ const (
 	OnCommit           Trigger = "commit"
 	OnRebalance        Trigger = "rebalance"
 	OnPrepare          Trigger = "prepare"
+	OnProposal         Trigger = "isr-proposal"
+	OnStart            Trigger = "start"
 )
 
 // TriggerInfo describes a trigger.
@@ -47,7 +49,12 @@ var triggers = []TriggerInfo{
 	{OnCommit, "A leader raises its high watermark; it is the subject.", true},
 	{OnRebalance, "A group reaches a new generation; the subject is its coordinator.", true},
 	{OnPrepare, "A transaction is decided, but has no markers yet; the subject is its coordinator.", true},
+	{OnProposal, "A leader asks the controller to add or drop a replica, which is the subject.", true},
+	{OnStart, "A node's process starts; it is the subject.", false},
 }
+
+// franticOnly reports whether only the profile Frantic draws the trigger.
+func (t Trigger) franticOnly() bool { return t == OnProposal || t == OnStart }
 
 // Triggers lists every trigger.
 func Triggers() []TriggerInfo { return slices.Clone(triggers) }
@@ -79,6 +86,10 @@ func momentsOf(entry event.Entry, before event.PartitionChanged, found func(mome
 		if e.AsLeader {
 			found(moment{OnCommit, entry.Node, e.Partition})
 		}
+	case event.ISRProposed:
+		found(moment{OnProposal, e.Replica, e.Partition})
+	case event.NodeStarted:
+		found(moment{trigger: OnStart, subject: entry.Node})
 	case event.Truncated:
 		found(moment{OnTruncate, entry.Node, e.Partition})
 	case event.GroupRebalanced:

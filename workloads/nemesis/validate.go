@@ -82,6 +82,15 @@ func (f Fault) validateFields(device device) error {
 		return fmt.Errorf("%s needs skew or drift_ppm, and no other kind takes them", ClockSkew)
 	case f.DriftPPM < -driftPPMMax || f.DriftPPM > driftPPMMax:
 		return fmt.Errorf("drift_ppm is at most %d either way", driftPPMMax)
+	case (f.Request != "") != f.Kind.lurks():
+		return fmt.Errorf("%s and %s need a request, and no other kind takes one", DelayRequest, DelayResponse)
+	case f.Kind != Detour && f.Path != "":
+		return fmt.Errorf("%s takes no path", f.Kind)
+	case f.Kind == Detour && !slices.Contains(Detours(), f.Path):
+		return fmt.Errorf("unknown path %q: use one of %s", f.Path, join(Detours(), ", "))
+	}
+	if _, known := keyOf(f.Request); f.Kind.lurks() && !known {
+		return fmt.Errorf("unknown request %q: use a name from Kafka's protocol, such as Produce or EndTxn", f.Request)
 	}
 	return nil
 }

@@ -27,6 +27,9 @@ type draft struct {
 	faults      *nemesis.Profile // nil if omitted
 	schedule    []faultDraft
 	allow       []string
+	defect      string
+	choices     []choice // its own, not its base's
+	bare        *draft   // itself as it was before it inherited
 }
 
 type topicDraft struct {
@@ -49,6 +52,8 @@ func parseDraft(path, content string) (*draft, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
+	bare := *d
+	d.bare = &bare
 	d.inherit()
 	return d, nil
 }
@@ -67,7 +72,8 @@ func (d *draft) inherit() {
 		return
 	}
 	d.entries, d.schedule = slices.Concat(d.base.entries, d.entries), slices.Concat(d.base.schedule, d.schedule)
-	d.faults, d.allow = cmp.Or(d.faults, d.base.faults), appendNew(d.allow, d.base.allow...)
+	d.faults, d.allow = cmp.Or(d.faults, d.base.faults), appendNew(slices.Clip(d.allow), d.base.allow...)
+	d.defect = cmp.Or(d.defect, d.base.defect)
 	if len(d.topics) == 0 {
 		d.topics = d.base.topics
 	}
@@ -93,6 +99,18 @@ func (d *draft) read(root tree.Node) error {
 		{"name", scalar(d.setName)},
 		{"description", scalar(setText(&d.description))},
 		{"extends", scalar(d.extend)},
+		{"defect", scalar(func(id string) error {
+			d.defect = id
+			return checkDefect(id)
+		})},
+	}
+	return readFields(root, append(fields, d.contentFields()...))
+}
+
+// contentFields are the keys that an alternative of vary has too.
+func (d *draft) contentFields() []field {
+	fields := []field{
+		{"vary", each(tree.Map, settingsMax, d.readChoice)},
 		{"topics", d.readTopics},
 		{"faults", scalar(func(text string) error {
 			d.faults = new(nemesis.Profile)
@@ -104,7 +122,7 @@ func (d *draft) read(root tree.Node) error {
 	for _, scope := range scopes {
 		fields = append(fields, field{string(scope), d.settings(scope, &d.entries)})
 	}
-	return readFields(root, fields)
+	return fields
 }
 
 func checkVersion(text string) error {

@@ -17,6 +17,8 @@ type Overrides struct {
 	Sets []string
 	// Duration replaces the workload's, and Faults the profile.
 	Duration, Faults string
+	// Defect is the ID of one of Defects, or NoDefect.
+	Defect string
 }
 
 // The scopes that are kafsim's own.

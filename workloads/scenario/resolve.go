@@ -20,7 +20,20 @@ func (d *draft) resolve(overrides Overrides) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Name: d.name, Description: d.description, Allow: d.allow, Workload: Workload{Application: usualApplication()}}
+	v := &variety{draft: d, reference: reference, above: above, overrides: overrides}
+	s, err := v.resolve(d)
+	if err == nil && d.varies() {
+		s.variety, err = v, v.check()
+	}
+	return s, err
+}
+
+func (v *variety) resolve(d *draft) (s *Scenario, err error) {
+	reference, above, overrides := v.reference, v.above, v.overrides
+	s = &Scenario{Name: d.name, Description: d.description, Allow: d.allow, Workload: Workload{Application: usualApplication()}}
+	if s.Defect, err = chooseDefect(d.defect, overrides.Defect); err != nil {
+		return nil, err
+	}
 	if s.Faults, err = d.profile(*reference.faults, overrides.Faults); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type Scenario struct {
 	Schedule nemesis.Schedule
 	// Allow names the kinds of anomaly that do not fail a run, unless a bug causes them.
 	Allow []string
+	// Defect is the ID of one of Defects that this Kafka has, or empty.
+	Defect string
 
 	// Safety lists the settings that decide whether records can be lost,
 	// duplicated or reordered, as they are in force.
@@ -43,6 +45,8 @@ type Scenario struct {
 	// values holds what was given of Broker, Producer and Consumer. It has no
 	// secret and nothing that is specific to a host.
 	values config.Values
+	// variety is nil unless each seed draws a scenario of its own.
+	variety *variety
 }
 
 // Cluster is the shape of the cluster.

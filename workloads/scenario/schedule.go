@@ -31,6 +31,8 @@ func (d *draft) readFault(node tree.Node) error {
 		{"disk", scalar(setText(&f.Disk))},
 		{"skew", scalar(setDuration(&f.Skew))},
 		{"drift_ppm", scalar(setNumber(&f.DriftPPM, math.MinInt32, math.MaxInt32))},
+		{"request", scalar(setText(&f.Request))},
+		{"path", scalar(setText(&f.Path))},
 		{"choice", scalar(setNumber(&f.Choice, 0, math.MaxUint32))},
 	})
 	d.schedule = append(d.schedule, f)

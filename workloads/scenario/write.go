@@ -27,6 +27,7 @@ type document struct {
 	Faults      nemesis.Profile   `json:"faults"`
 	Schedule    nemesis.Schedule  `json:"schedule,omitempty"`
 	Allow       []string          `json:"allow,omitempty"`
+	Defect      string            `json:"defect,omitempty"`
 }
 
 type workloadDocument struct {
@@ -45,7 +46,7 @@ func (s *Scenario) document() document {
 		Version: version, Name: s.Name, Description: s.Description, Cluster: s.Cluster, Topics: s.Topics,
 		Broker: s.values[config.ScopeBroker], Producer: s.values[config.ScopeProducer], Consumer: s.values[config.ScopeConsumer],
 		Workload: workloadDocument{w.Producers, w.Consumers, w.Rate, w.RecordSize, w.Keys, nemesis.Duration(w.Duration), w.Application},
-		Faults:   s.Faults, Schedule: s.Schedule, Allow: s.Allow,
+		Faults:   s.Faults, Schedule: s.Schedule, Allow: s.Allow, Defect: s.Defect,
 	}
 }
 
