@@ -100,6 +100,8 @@ func (a Anomaly) describeInvariant() string {
 		what = fmt.Sprintf("differed from the committed log of %v at %s, below its high watermark", a.Partition, a.offsets())
 	case ReplicaLacksCommitted:
 		what = fmt.Sprintf("was in the ISR or ELR of %v without committed %s", a.Partition, a.offsets())
+	case FencedInISR:
+		what = fmt.Sprintf("was in the ISR of %v although it was fenced", a.Partition)
 	case UncommittedCleaned:
 		what = fmt.Sprintf("cleaned %v at %s, beyond all that was committed", a.Partition, a.offsets())
 	case SequenceHole:

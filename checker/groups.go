@@ -41,6 +41,7 @@ func (a *analysis) checkGroups() {
 			g.checkCaughtUp(&g.tracks[partition])
 		}
 		g.checkProcessing()
+		g.checkHandovers()
 	}
 }
 

@@ -30,6 +30,7 @@ const (
 	ProcessedTwice            Kind = "processed-twice"
 	NeverProcessed            Kind = "never-processed"
 	TwoOwners                 Kind = "two-owners"
+	UncommittedHandover       Kind = "uncommitted-handover"
 	CommittedOffsetLost       Kind = "committed-offset-lost"
 	CommittedOffsetRegression Kind = "committed-offset-regression"
 	UncommittedOffset         Kind = "uncommitted-offset"
@@ -48,6 +49,7 @@ const (
 	ReplicaDivergence     Kind = "replica-divergence"
 	ReplicaLacksCommitted Kind = "replica-lacks-committed"
 	LeaderLacksCommitted  Kind = "leader-lacks-committed"
+	FencedInISR           Kind = "fenced-in-isr"
 	UncommittedCleaned    Kind = "uncommitted-cleaned"
 	WrongMarker           Kind = "wrong-marker"
 	SequenceHole          Kind = "sequence-hole"
@@ -80,6 +82,7 @@ var meanings = [...]struct {
 	{ProcessedTwice, "a group that promises at most once processed a record again"},
 	{NeverProcessed, "a group that promises at least once never processed a record"},
 	{TwoOwners, "two members of a group owned a partition in one generation"},
+	{UncommittedHandover, "a member handed a partition over in order, but its last commit left out records that it had processed"},
 	{CommittedOffsetLost, "a group's offset is older than a commit that had been acknowledged"},
 	{CommittedOffsetRegression, "a group's offset went back to an older commit than had been fetched before"},
 	{UncommittedOffset, "a group's offset is one that nobody committed, or whose commit failed or aborted"},
@@ -93,6 +96,7 @@ var meanings = [...]struct {
 	{ReplicaDivergence, "a replica differs from the committed log below its high watermark"},
 	{ReplicaLacksCommitted, "a member of the ISR or ELR does not hold the whole committed log"},
 	{LeaderLacksCommitted, "a leader that was elected as safe does not hold the whole committed log"},
+	{FencedInISR, "the controller keeps a fenced broker in the ISR of a partition that has a leader"},
 	{UncommittedCleaned, "a replica trimmed or compacted its log beyond what was ever committed"},
 	{WrongMarker, "a transaction marker says the opposite of what the coordinator decided"},
 	{SequenceHole, "a partition took a producer's later batch first, and refuses the earlier one for good"},

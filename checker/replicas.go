@@ -50,7 +50,7 @@ type replicaModel struct {
 	lostDataAt time.Duration
 	epochLed   int32 // the latest epoch that it claimed to lead, or none
 
-	lacking, diverged bool // it has been reported, and is still in the wrong
+	lacking, diverged, fenced bool // it has been reported, and is still in the wrong
 }
 
 func newPartitionModel(checker *Replication, name event.Partition) *partitionModel {
@@ -178,6 +178,19 @@ func (p *partitionModel) checkMembers() {
 				p.violate(ReplicaLacksCommitted, state.LeaderEpoch, p.committed[replica.log.shared(p.committed):], broker)
 			}
 		}
+	}
+}
+
+// checkFenced spares a partition without a leader: unless there is an ELR, its ISR keeps its last member.
+func (p *partitionModel) checkFenced() {
+	state := p.state()
+	for _, broker := range state.Replicas {
+		replica := p.replica(broker)
+		fenced := p.checker.fenced[broker] && state.Leader != event.NoLeader && slices.Contains(state.ISR, broker)
+		if fenced && !replica.fenced {
+			p.violate(FencedInISR, state.LeaderEpoch, nil, broker)
+		}
+		replica.fenced = fenced
 	}
 }
 

@@ -16,6 +16,7 @@ type Replication struct {
 	// registeredAt holds when a broker's running process registered, or Never
 	// while it has yet to.
 	registeredAt map[int32]time.Duration
+	fenced       map[int32]bool
 	now          time.Duration
 	// unsettled says that the controller changed something at now. Its changes
 	// come in any order, so the members of ISRs are checked once time moves on.
@@ -30,7 +31,7 @@ type Replication struct {
 func NewReplication() *Replication {
 	return &Replication{
 		byName: map[event.Partition]*partitionModel{}, registeredAt: map[int32]time.Duration{},
-		decisions: newDecisions(),
+		fenced: map[int32]bool{}, decisions: newDecisions(),
 	}
 }
 
@@ -112,6 +113,10 @@ func (r *Replication) observeRare(entry event.Entry) {
 	case event.BrokerRegistered:
 		r.registeredAt[e.Broker] = r.now
 		r.unsettled = true
+	case event.BrokerFenced:
+		r.fenced[e.Broker], r.unsettled = true, true
+	case event.BrokerUnfenced:
+		r.fenced[e.Broker] = false
 	}
 }
 
@@ -144,6 +149,7 @@ func (r *Replication) settle() {
 	for _, p := range r.partitions {
 		if !p.deleted {
 			p.checkMembers()
+			p.checkFenced()
 		}
 	}
 }

@@ -57,6 +57,7 @@ type group struct {
 	Topics      []string `json:"topics,omitempty"`
 	AtLeastOnce bool     `json:"at_least_once,omitempty"`
 	AtMostOnce  bool     `json:"at_most_once,omitempty"`
+	HandsOver   bool     `json:"hands_over,omitempty"`
 }
 
 type client struct {

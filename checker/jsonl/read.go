@@ -133,6 +133,9 @@ func (r *reader) add(l line) error {
 
 func (r *reader) addGroup(g *group) error {
 	added := history.Group{Name: g.Name, Topics: g.Topics}
+	if g.HandsOver {
+		added.Promise |= history.HandsOver
+	}
 	if g.AtLeastOnce {
 		added.Promise |= history.AtLeastOnce
 	}

@@ -68,7 +68,7 @@ func (w *writer) declare() {
 		w.put(line{Policy: &policy{topic, p.Compacted, p.RetentionMillis, p.RetentionBytes}})
 	}
 	for id, g := range w.Groups {
-		w.put(line{Group: &group{id, g.Name, g.Topics, g.Promise&history.AtLeastOnce != 0, g.Promise&history.AtMostOnce != 0}})
+		w.put(line{Group: &group{id, g.Name, g.Topics, g.Promise&history.AtLeastOnce != 0, g.Promise&history.AtMostOnce != 0, g.Promise&history.HandsOver != 0}})
 	}
 	for id, c := range w.Clients {
 		w.put(line{Client: &client{id, c.Name, c.TransactionalID, c.InstanceID, unless(c.Group, history.NoGroup), c.Isolation == history.ReadCommitted}})

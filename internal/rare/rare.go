@@ -17,7 +17,6 @@ const (
 	StoppedUnloaded     Path = "stop-before-recovery"
 	ProducerEpochBumped Path = "producer-epoch-bumped"
 	VerificationRefused Path = "transactional-write-refused"
-	EndRepeated         Path = "end-txn-repeated"
 	UnstableOffset      Path = "unstable-offset-withheld"
 	SyncTimedOut        Path = "sync-group-timed-out"
 	TruncationDetected  Path = "consumer-detects-truncation"
@@ -27,7 +26,7 @@ const (
 func Paths() []Path {
 	return []Path{
 		FencedEpoch, UnknownEpochCut, EndOffsetWithheld, IneligibleReplica, SnapshotFetched, StoppedUnloaded,
-		ProducerEpochBumped, VerificationRefused, EndRepeated, UnstableOffset, SyncTimedOut, TruncationDetected,
+		ProducerEpochBumped, VerificationRefused, UnstableOffset, SyncTimedOut, TruncationDetected,
 	}
 }
 

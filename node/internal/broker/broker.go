@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/config"
@@ -66,6 +68,9 @@ type Broker struct {
 func Start(process *sim.Process, network *netsim.Network, files *disk.FS, options Options) *Broker {
 	b := &Broker{options: options, process: process, network: network, files: files, random: process.Rand("broker"), creating: map[string]bool{}}
 	settings := &b.options.Config
+	if defect.LateEndTxn.In(process) || defect.UnverifiedTxnProduce.In(process) {
+		settings.Transactions.Version = 1 // the protocol of their day
+	}
 	var err error
 	if b.store, err = log.OpenStore(process, files, log.Options{Broker: *settings, Emit: options.Emit, Failed: b.diskFailed}); err != nil {
 		b.diskFailed(err)
@@ -111,11 +116,18 @@ func onDisk[R any](b *Broker, handle func(*wire.Call, R)) func(*wire.Call, R) {
 
 // Recover implements control.Broker.
 func (b *Broker) Recover(done func()) {
-	b.files.WhenReady(func() {
-		if !b.closing {
-			b.replicas.Load(done)
-		}
-	})
+	load := func() {
+		b.files.WhenReady(func() {
+			if !b.closing {
+				b.replicas.Load(done)
+			}
+		})
+	}
+	if rare.SlowRecovery.Taken(b.process) {
+		b.process.After(time.Second, load)
+	} else {
+		load()
+	}
 }
 
 // MetadataChanged implements control.Broker.

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/replica"
@@ -108,6 +109,9 @@ func (s *fetchSession) answer() {
 		if !pending.incremental || p.hasNews() {
 			answer := s.addAnswer(p)
 			p.read(answer, s.reader, room, room == pending.bytesMax)
+			if pending.parked && defect.ParkedFetchDropsAborts.In(s.broker.process) {
+				answer.AbortedTransactions = nil
+			}
 			room -= len(answer.RecordBatches)
 			if starved == 0 && p.outlook.Bytes > 0 && len(answer.RecordBatches) == 0 {
 				starved = i

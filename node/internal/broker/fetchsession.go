@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/replica"
 	"github.com/kafsim/kafsim/sim"
@@ -70,6 +71,10 @@ type fetchPartition struct {
 // sessionFor finds or opens the request's session and applies the request's changes.
 func (b *Broker) sessionFor(request *kmsg.FetchRequest, reader replica.Reader) (*fetchSession, *kerr.Error) {
 	s, byID := b.sessions.byID[request.SessionID], request.Version >= fetchVersionByID
+	if s != nil && rare.LostSession.Taken(b.process) {
+		b.sessions.evict(s)
+		s = nil
+	}
 	switch {
 	case request.SessionEpoch == sessionEpochInitial || request.SessionEpoch == sessionEpochFinal:
 		if s != nil {

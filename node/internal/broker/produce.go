@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/event"
@@ -150,7 +151,11 @@ func (p *production) appendDone() {
 		return
 	}
 	if p.acks == acksAll && p.waiting > 1 {
-		p.timeout = p.broker.process.After(millis(p.request.TimeoutMillis), p.answer)
+		patience := millis(p.request.TimeoutMillis)
+		if rare.ProduceTimeout.Taken(p.broker.process) {
+			patience = 0
+		}
+		p.timeout = p.broker.process.After(patience, p.answer)
 	}
 	p.partitionDone()
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/event"
@@ -29,7 +31,7 @@ func (b *Broker) verifyTransaction(transactionalID string, producerID int64, pro
 // INVALID_PRODUCER_EPOCH for PRODUCER_FENCED, and NETWORK_EXCEPTION for none.
 func (b *Broker) verifyClaim(claim txn.Claim, partition *replica.Partition, sequence int32, done func(log.Guard, *kerr.Error)) {
 	settings := &b.options.Config.Transactions
-	if !claim.Add && !settings.PartitionVerification {
+	if !claim.Add && (!settings.PartitionVerification || defect.UnverifiedTxnProduce.In(b.process)) {
 		done(log.Unguarded, nil)
 		return
 	}
@@ -39,6 +41,9 @@ func (b *Broker) verifyClaim(claim txn.Claim, partition *replica.Partition, sequ
 		return
 	}
 	b.askCoordinator(claim, partition.Name(), b.process.Deadline(settings.AddPartitionsBackoffMax), func(err *kerr.Error) {
+		if err != nil && !err.Retriable && err != kerr.ConcurrentTransactions {
+			rare.VerificationRefused.Reached(b.process)
+		}
 		b.files.WhenReady(func() { done(guard, err) })
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
@@ -81,6 +82,6 @@ func isWellFormed(p *metadata.Partition, isr []int32, recovery metadata.Recovery
 // isIneligible keeps out brokers that are not in service (KIP-841), and those
 // that have restarted since the leader saw them in sync (KIP-903).
 func (d *decider) isIneligible(member kmsg.AlterPartitionRequestTopicPartitionNewEpochISR) bool {
-	return !d.isActive(member.BrokerID) ||
+	return !d.isActive(member.BrokerID) && !defect.FencedReplicaJoins.In(d.process) ||
 		member.BrokerEpoch != metadata.NoBrokerEpoch && d.current(member.BrokerID, member.BrokerEpoch) == nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/sim"
@@ -113,12 +114,37 @@ func (d *decider) nextExpiry() time.Duration {
 // fenceOneExpired fences the broker that has been silent longest, if too long.
 // The next one's partitions are then judged with this one gone (KAFKA-13173).
 func (d *decider) fenceOneExpired() {
+	if defect.BatchFenceStaleState.In(d.process) {
+		d.fenceAllExpired()
+		return
+	}
 	expiry := d.nextExpiry()
 	for _, broker := range d.image.Brokers() {
 		if expiry <= d.now() && !broker.Fenced && d.sessions[broker.ID].expiry == expiry {
 			d.fence(broker.ID)
 			return
 		}
+	}
+}
+
+// fenceAllExpired is the defect: it takes each broker out of the ISRs as they were before the pass.
+func (d *decider) fenceAllExpired() {
+	before := map[*metadata.Topic][]metadata.Partition{}
+	for _, topic := range d.image.Topics() {
+		before[topic] = slices.Clone(topic.Partitions)
+	}
+	for _, broker := range d.image.Brokers() {
+		if broker.Fenced || d.sessions[broker.ID].expiry > d.now() {
+			continue
+		}
+		for _, topic := range d.image.Topics() {
+			for index, stale := range before[topic] {
+				if slices.Contains(stale.ISR, broker.ID) {
+					d.revise(topic, int32(index), func(r *revision) { r.isr, r.leaving = without(stale.ISR, broker.ID), broker.ID })
+				}
+			}
+		}
+		d.write(&metadata.ChangeBroker{ID: broker.ID, Change: metadata.Fence})
 	}
 }
 

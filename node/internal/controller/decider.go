@@ -15,6 +15,7 @@ const producerIDBlockSize = 1000
 
 // decider makes the decisions of one term of the active controller.
 type decider struct {
+	process  *sim.Process
 	image    *metadata.Image // with every record written, committed or not
 	settings *config.Broker
 	random   *sim.Rand
@@ -23,8 +24,8 @@ type decider struct {
 	records  []metadata.Record  // written, not yet taken
 }
 
-func newDecider(image *metadata.Image, settings *config.Broker, random *sim.Rand, now func() time.Duration) *decider {
-	d := &decider{image: image, settings: settings, random: random, now: now, sessions: map[int32]*session{}}
+func newDecider(process *sim.Process, image *metadata.Image, settings *config.Broker, random *sim.Rand, now func() time.Duration) *decider {
+	d := &decider{process: process, image: image, settings: settings, random: random, now: now, sessions: map[int32]*session{}}
 	// Sessions are not in the log, so each broker in service gets a fresh one.
 	for _, broker := range image.Brokers() {
 		d.sessions[broker.ID] = &session{}

@@ -32,7 +32,7 @@ func newBench(t *testing.T, adjust ...func(*config.Broker)) *bench {
 		change(&settings)
 	}
 	b := &bench{t: t}
-	b.decider = newDecider(metadata.NewImage("c"), &settings, sim.NewRand(1, "test"), func() time.Duration { return b.clock })
+	b.decider = newDecider(sim.NewWorld(1).NewMachine("controller", "").Start("kafka"), metadata.NewImage("c"), &settings, sim.NewRand(1, "test"), func() time.Duration { return b.clock })
 	for id := int32(1); id <= 3; id++ {
 		b.restart(id, metadata.NoBrokerEpoch)
 	}

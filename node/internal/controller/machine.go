@@ -40,7 +40,7 @@ func (m machine) Lead(term uint64) {
 	_, err := image.Load(m.image.Snapshot())
 	sim.Assert(err == nil, "an image loads its own snapshot")
 
-	m.decider = newDecider(image, settings, m.random, m.process.Now)
+	m.decider = newDecider(m.process, image, settings, m.random, m.process.Now)
 	m.sessionTimer.ResetAt(m.decider.nextExpiry())
 	m.repeat(uncleanElectionInterval, m.decider.electUncleanLeaders)
 	if settings.AutoLeaderRebalance {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
@@ -14,6 +16,7 @@ import (
 const (
 	loadTimePerChunk = 50 * time.Microsecond
 	loadTimePerKiB   = 10 * time.Microsecond
+	loadTimeSlow     = 200 * time.Millisecond
 )
 
 // slot takes one shard through its life.
@@ -24,11 +27,12 @@ type slot[S Shard] struct {
 	unavailable *kerr.Error // nil while it serves
 	next        int64       // the first offset not yet replayed
 	pause       *sim.Timer
+	cachedAt    map[string]int64 // by key, the chunk that first held it; only for a defect
 }
 
 func newSlot[S Shard](r *Runtime[S], replica Replica) *slot[S] {
 	log := newLog(r.options.Process, replica)
-	s := &slot[S]{runtime: r, log: log, shard: r.options.NewShard(log), unavailable: kerr.CoordinatorLoadInProgress}
+	s := &slot[S]{runtime: r, log: log, shard: r.options.NewShard(log), cachedAt: map[string]int64{}, unavailable: kerr.CoordinatorLoadInProgress}
 	s.pause = r.options.Process.NewTimer(s.load)
 	return s
 }
@@ -47,7 +51,11 @@ func (s *slot[S]) load() {
 		s.unavailable = kerr.NotCoordinator // as in Kafka, until leadership moves
 		return
 	}
-	s.pause.Reset(loadTimePerChunk + loadTimePerKiB*time.Duration(len(chunk))/1024)
+	pause := loadTimePerChunk + loadTimePerKiB*time.Duration(len(chunk))/1024
+	if rare.SlowLoad.Taken(s.runtime.options.Process) {
+		pause += loadTimeSlow
+	}
+	s.pause.Reset(pause)
 }
 
 func (s *slot[S]) replay(chunk []byte) (ok bool) {
@@ -62,7 +70,7 @@ func (s *slot[S]) replay(chunk []byte) (ok bool) {
 		}
 		records := s.runtime.codecs.Records(batch)
 		for records.Next() {
-			if s.shard.Replay(batch, records.Record) != nil {
+			if !s.refuses(batch, records.Record.Key, before) && s.shard.Replay(batch, records.Record) != nil {
 				return false
 			}
 		}
@@ -72,6 +80,18 @@ func (s *slot[S]) replay(chunk []byte) (ok bool) {
 		s.next = batch.LastOffset() + 1
 	}
 	return s.next > before
+}
+
+// refuses is the defect of taking a key for loaded once an earlier chunk of a group's log has held it.
+func (s *slot[S]) refuses(batch record.Batch, key []byte, chunk int64) bool {
+	if !defect.GroupLoadFirstChunk.In(s.runtime.options.Process) || batch.IsControl() || s.log.Partition().Topic != event.OffsetsTopic {
+		return false
+	}
+	first, cached := s.cachedAt[string(key)]
+	if !cached {
+		s.cachedAt[string(key)] = chunk
+	}
+	return cached && first != chunk
 }
 
 func (s *slot[S]) serve(err *kerr.Error) {

@@ -5,6 +5,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 )
 
 // SyncGroup answers with the sender's assignment once the leader's is committed.
@@ -84,7 +87,8 @@ func (c *classicGroup) endSync(err *kerr.Error) {
 // syncTimedOut removes the members that joined and never asked for their
 // assignment, however well they keep up their heartbeats (KAFKA-12890).
 func (c *classicGroup) syncTimedOut() {
-	if c.dropLate(func(m *classicMember) bool { return m.owesSync }) {
+	if !defect.SyncHasNoDeadline.In(c.shard.host.Process) && c.dropLate(func(m *classicMember) bool { return m.owesSync }) {
+		rare.SyncTimedOut.Reached(c.shard.host.Process)
 		c.rebalance()
 	}
 }

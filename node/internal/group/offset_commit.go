@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/assign"
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/internal/coordinator"
 	"github.com/kafsim/kafsim/node/internal/log"
@@ -191,6 +192,9 @@ func (s *shard) store(commit *commit) *kerr.Error {
 }
 
 func (g *group) admitCommit(commit *commit) *kerr.Error {
+	if commit.transactional() && defect.TxnCommitUnfenced.In(g.shard.host.Process) {
+		return nil
+	}
 	if g.consumer != nil {
 		return g.consumer.admitCommit(commit)
 	}

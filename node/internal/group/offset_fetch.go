@@ -5,6 +5,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/assign"
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
@@ -109,7 +111,8 @@ func (g *group) fetchOffset(topic *kmsg.OffsetFetchResponseGroupTopic, answer *k
 	var noID metadata.TopicID
 	partition := assign.Partition{Topic: topic.Topic, Index: answer.Partition}
 	switch o, found := g.offsets[partition]; {
-	case requireStable && g.undecided(partition):
+	case requireStable && g.undecided(partition) && !defect.FetchIgnoresPending.In(g.shard.host.Process):
+		rare.UnstableOffset.Reached(g.shard.host.Process)
 		// The last offset may be about to change; who starts from it repeats work (KIP-447).
 		answer.ErrorCode = kerr.UnstableOffsetCommit.Code
 	case found && (o.TopicID == topic.TopicID || o.TopicID == noID || topic.TopicID == noID):

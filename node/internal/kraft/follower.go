@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/quorum"
@@ -73,6 +74,7 @@ func (f *follower) handleFetch(untyped kmsg.Response, err error) {
 	f.found = true
 	switch {
 	case result.SnapshotID.EndOffset >= 0:
+		rare.SnapshotFetched.Reached(f.link.process)
 		f.fetchSnapshot(result.SnapshotID.EndOffset, nil)
 	case len(result.RecordBatches) > 0:
 		f.advance(f.link.image.Follow, result.RecordBatches)

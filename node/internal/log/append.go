@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
@@ -35,6 +37,9 @@ func (l *Log) AppendAsLeader(records []byte, leaderEpoch int32, guard Guard) (Ap
 		p := l.producers[id]
 		if original := p.originalOf(batch); original != nil && !l.closed {
 			return Append{original.baseOffset(), original.lastOffset, original.timestamp, true}, nil
+		}
+		if p == nil && batch.BaseSequence() != 0 && defect.ProducerDiesWithLog.In(l.store.process) {
+			return Append{}, kerr.UnknownProducerID
 		}
 		err = cmp.Or(p.checkEpoch(id, batch.ProducerEpoch()), l.checkTransaction(p, batch, guard),
 			l.verifications[id].checkSequence(p, batch), p.checkSequence(batch))
@@ -169,7 +174,8 @@ func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
 	now := l.store.process.WallMillis()
 	// If a power loss undid a truncation but kept a later segment, the two could
 	// pass for one log. So no segment begins until the truncation is durable.
-	if l.active().isFullFor(header, &l.config, now) && !l.truncating() {
+	full := l.active().isFullFor(header, &l.config, now) || l.active().size > 0 && rare.EarlyRoll.Taken(l.store.process)
+	if full && !l.truncating() {
 		if err := l.roll(); err != nil {
 			return err
 		}

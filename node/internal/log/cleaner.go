@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 )
@@ -56,6 +57,9 @@ func (l *Log) dueForCleaning() (dirty dirtyRange, due bool) {
 	first := l.segmentFor(dirty.from)
 	// A record that is not committed, or may yet be aborted, must not replace another (KAFKA-13194).
 	limit := l.segmentFor(l.LastStableOffset())
+	if l.LastStableOffset() == l.highWatermark && defect.CompactAboveWatermark.In(l.store.process) {
+		limit = len(l.segments) - 1
+	}
 	for i := first; i < limit && l.config.CompactionLagMin > 0; i++ {
 		if l.segments[i].newestTime() > now-l.config.CompactionLagMin.Milliseconds() {
 			limit = i

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
@@ -88,6 +90,9 @@ func (s *Store) Close(brokerEpoch int64, done func()) {
 	wasRunning := s.phase == running
 	s.stop()
 	if !wasRunning {
+		rare.StoppedUnloaded.Reached(s.process)
+	}
+	if !wasRunning && !defect.FalseCleanShutdown.In(s.process) {
 		s.fs.AfterSync(done)
 		return
 	}

@@ -2,10 +2,12 @@ package log
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 )
@@ -41,6 +43,9 @@ func (l *Log) raiseStart(offset int64, reason event.TrimReason, bytesBefore int6
 		return
 	}
 	l.setStartOffset(offset)
+	if defect.ProducerDiesWithLog.In(l.store.process) {
+		maps.DeleteFunc(l.producers, func(_ int64, p *producer) bool { return len(p.batches) > 0 && p.last().lastOffset < offset })
+	}
 	l.store.options.Emit(event.LogTrimmed{
 		Partition: l.partition, StartOffset: offset, Reason: reason,
 		WallMillis: l.store.process.WallMillis(), BytesBefore: bytesBefore, BytesAfter: l.size(),

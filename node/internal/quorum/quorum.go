@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/config"
@@ -122,6 +123,7 @@ func (n *Node) open() (err error) {
 }
 
 func (n *Node) begin() error {
+	n.store.careless = defect.RaftNoFlush.In(n.process)
 	snapshot, err := n.store.Snapshot()
 	if err != nil {
 		return err

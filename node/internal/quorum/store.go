@@ -31,6 +31,8 @@ type store struct {
 	fs    *disk.FS
 	file  *disk.File
 	state *raftpb.HardState // the file's commit index may trail this one
+
+	careless bool // it has the defect of not syncing what it saves
 }
 
 // openStore reads the file, cuts a torn tail, and queues a sync: after a
@@ -107,12 +109,19 @@ func (s *store) save(ready *raft.Ready) error {
 	if err := s.file.Append(s.frame(nil, ready.Entries)); err != nil {
 		return err
 	}
-	s.file.Sync()
+	if !s.careless {
+		s.file.Sync()
+	}
 	return nil
 }
 
 // seal notes that the whole file is synced.
-func (s *store) seal() error { return s.file.Append(sealAt(s.file.Size())) }
+func (s *store) seal() error {
+	if s.careless {
+		return nil
+	}
+	return s.file.Append(sealAt(s.file.Size()))
+}
 
 // compact replaces the entries up to the index with a snapshot.
 func (s *store) compact(index uint64, data []byte) error {

@@ -36,6 +36,7 @@ type following struct {
 	slot       int  // in the session, if asked
 	touched    bool
 	outOfRange bool
+	trusting   bool // its fetches no longer say which epoch its log ends in; only a defect sets this
 }
 
 func (m *Manager) fetcherFor(leaderID int32) *fetcher {

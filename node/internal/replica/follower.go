@@ -6,6 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/internal/log"
 )
@@ -15,6 +17,12 @@ func (p *Partition) nextFetch() kmsg.FetchRequestTopicPartition {
 	fetch.Partition, fetch.CurrentLeaderEpoch = p.name.Index, p.leaderEpoch
 	fetch.FetchOffset, fetch.LastFetchedEpoch = p.log.EndOffset(), p.log.LatestEpoch()
 	fetch.LogStartOffset, fetch.PartitionMaxBytes = p.log.StartOffset(), p.manager.host.Config.ReplicaFetchBytesMax
+	if p.following != nil && p.following.trusting {
+		fetch.LastFetchedEpoch = log.NoEpoch
+		if p.has(defect.UnfencedReplicaFetch) {
+			fetch.CurrentLeaderEpoch = log.NoEpoch
+		}
+	}
 	return fetch
 }
 
@@ -28,9 +36,12 @@ func (f *following) accept(answer *kmsg.FetchResponseTopicPartition) {
 		f.outOfRange = true
 	case answer.ErrorCode != 0:
 		f.backOff()
+	case answer.DivergingEpoch.Epoch != log.NoEpoch && p.has(defect.EpochReplyOmitsEpoch):
+		f.trusting = f.check(p.log.TruncateTo(min(answer.DivergingEpoch.EndOffset, p.log.EndOffset())))
 	case answer.DivergingEpoch.Epoch != log.NoEpoch:
 		f.check(p.log.TruncateTo(p.commonEnd(EpochEnd{answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset})))
 	case len(answer.RecordBatches) == 0 || f.check(p.log.AppendAsFollower(answer.RecordBatches)):
+		f.trusting = f.trusting || p.has(defect.UnfencedReplicaFetch)
 		p.setWatermark(answer.HighWatermark)
 		p.log.FollowStart(answer.LogStartOffset)
 	}
@@ -46,6 +57,7 @@ func (p *Partition) commonEnd(leaders EpochEnd) int64 {
 	case leaders.Epoch:
 		return min(end, leaders.Offset)
 	default:
+		rare.UnknownEpochCut.Reached(p.manager.host.Process)
 		return end
 	}
 }

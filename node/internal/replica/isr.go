@@ -6,6 +6,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
+	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/sim"
@@ -74,7 +77,8 @@ func (p *Partition) keepsUp(f *follower) bool {
 // evidence from an earlier incarnation, which may have lost its data (KIP-903).
 func (p *Partition) mayJoin(f *follower) bool {
 	broker := p.manager.image.Broker(f.id)
-	return broker != nil && broker.Active() && (f.brokerEpoch == broker.Epoch || f.brokerEpoch == metadata.NoBrokerEpoch)
+	return broker != nil && (broker.Active() || p.has(defect.FencedReplicaJoins)) &&
+		(f.brokerEpoch == broker.Epoch || f.brokerEpoch == metadata.NoBrokerEpoch)
 }
 
 // expandISR admits a follower that holds all that is committed. A new leader's
@@ -84,8 +88,14 @@ func (p *Partition) expandISR(f *follower) {
 	if l.proposal != nil || slices.Contains(l.isr, f.id) {
 		return
 	}
-	if f.endOffset >= p.log.HighWatermark() && f.endOffset >= l.epochStart && p.mayJoin(f) {
-		isr := append(slices.Clone(l.isr), f.id)
+	inEpoch := f.endOffset >= l.epochStart || p.has(defect.JoinBelowEpochStart)
+	if f.endOffset < p.log.HighWatermark() || !inEpoch || !p.mayJoin(f) {
+		return
+	}
+	isr := append(slices.Clone(l.isr), f.id)
+	if p.has(defect.WatermarkIgnoresPending) {
+		p.propose(isr, l.isr)
+	} else {
 		p.propose(isr, isr)
 	}
 }
@@ -95,7 +105,10 @@ func (p *Partition) shrinkISR() {
 	if l == nil || l.proposal != nil {
 		return
 	}
-	lags := func(id int32) bool { return id != p.leaderID && !p.keepsUp(l.follower(id)) }
+	hasty := len(l.isr) > 1 && rare.HastyShrink.Taken(p.manager.host.Process)
+	lags := func(id int32) bool {
+		return id != p.leaderID && (!p.keepsUp(l.follower(id)) || hasty && id == l.isr[len(l.isr)-1])
+	}
 	if slices.ContainsFunc(l.isr, lags) {
 		p.propose(slices.DeleteFunc(slices.Clone(l.isr), lags), l.isr)
 	}
@@ -112,7 +125,15 @@ func (p *Partition) propose(isr, maximal []int32) {
 		if f := l.follower(id); f != nil {
 			member.BrokerEpoch = f.brokerEpoch
 		}
+		if p.has(defect.StaleBrokerEpoch) {
+			member.BrokerEpoch = metadata.NoBrokerEpoch
+		}
 		change.ISR = append(change.ISR, member)
+	}
+	for _, f := range l.followers {
+		if joins := slices.Contains(isr, f.id); joins != slices.Contains(l.isr, f.id) {
+			p.manager.host.Emit(event.ISRProposed{Partition: p.name, Replica: f.id, Joins: joins})
+		}
 	}
 	pending := &proposal{maximal: maximal}
 	l.proposal = pending
@@ -129,6 +150,7 @@ func (p *Partition) proposalAnswered(state control.ISRState, err *kerr.Error) {
 	l := p.leading
 	switch {
 	case err == kerr.OperationNotAttempted || err == kerr.IneligibleReplica:
+		rare.IneligibleReplica.Reached(p.manager.host.Process)
 		l.proposal = nil
 	case err == nil && state.LeaderEpoch == p.leaderEpoch && state.PartitionEpoch >= p.partitionEpoch:
 		l.isr, l.proposal, p.partitionEpoch = state.ISR, nil, state.PartitionEpoch

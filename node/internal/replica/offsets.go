@@ -3,6 +3,8 @@ package replica
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/internal/log"
 )
 
@@ -22,7 +24,7 @@ func (p *Partition) ListOffset(reader Reader, timestamp int64, leaderEpoch int32
 	}
 	// Until the watermark reaches this epoch, the last leader may have told
 	// clients of a higher one (KIP-207).
-	stale := !reader.IsFollower() && p.log.HighWatermark() < p.leading.epochStart
+	stale := !reader.IsFollower() && p.log.HighWatermark() < p.leading.epochStart && !p.has(defect.ListOffsetsStale)
 	limit := p.limitFor(reader)
 
 	found := none
@@ -32,6 +34,7 @@ func (p *Partition) ListOffset(reader Reader, timestamp int64, leaderEpoch int32
 		start := p.log.StartOffset()
 		return log.TimedOffset{Offset: start, Timestamp: -1, Epoch: p.log.EpochAt(start)}, nil
 	case timestamp == latestOffset && stale:
+		rare.EndOffsetWithheld.Reached(p.manager.host.Process)
 		return none, kerr.OffsetNotAvailable
 	case timestamp == latestOffset:
 		return log.TimedOffset{Offset: limit, Timestamp: -1, Epoch: p.leaderEpoch}, nil

@@ -5,6 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/node/internal/log"
@@ -67,6 +69,7 @@ func (p *Partition) notify() {
 func (p *Partition) checkEpoch(epoch int32) *kerr.Error {
 	switch {
 	case epoch != log.NoEpoch && epoch < p.leaderEpoch:
+		rare.FencedEpoch.Reached(p.manager.host.Process)
 		return kerr.FencedLeaderEpoch
 	case epoch > p.leaderEpoch:
 		return kerr.UnknownLeaderEpoch
@@ -105,6 +108,10 @@ func (p *Partition) follow(state *metadata.Partition) {
 	p.resign()
 	if p.leaderID != metadata.NoLeader {
 		p.following = p.manager.fetcherFor(p.leaderID).add(p)
+		if p.has(defect.TruncateToWatermark) {
+			p.following.check(p.log.TruncateTo(p.log.HighWatermark()))
+			p.following.trusting = true
+		}
 	}
 	p.notify()
 }
@@ -130,3 +137,5 @@ func (p *Partition) setWatermark(offset int64) {
 		p.manager.host.Emit(event.WatermarkAdvanced{Partition: p.name, Offset: after, Epoch: p.leaderEpoch, AsLeader: p.leading != nil})
 	}
 }
+
+func (p *Partition) has(id defect.ID) bool { return id.In(p.manager.host.Process) }

@@ -3,11 +3,13 @@ package program
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/client"
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -23,8 +25,18 @@ func newGroup(rig *Rig) *group {
 	promise := map[scenario.Promise]history.Promise{
 		scenario.AtLeastOnce: history.AtLeastOnce, scenario.AtMostOnce: history.AtMostOnce, scenario.Once: history.ExactlyOnce,
 	}[rig.Scenario.Workload.Promise]
+	if handsOver(rig) {
+		promise |= history.HandsOver
+	}
 	topics := rig.Scenario.Topics
 	return &group{rig: rig, feed: newFeed(rig, topics), audit: newAudit(rig), cohorts: dealCohorts(rig, promise, rig.Consumers, topics...)}
+}
+
+// handsOver reports whether a commit comes before every revocation. Under the
+// classic protocol a cooperative member revokes without an automatic one.
+func handsOver(rig *Rig) bool {
+	cooperative := rig.Consumer.GroupProtocol == config.ProtocolClassic && slices.Contains(rig.Consumer.Assignors.List(), config.AssignorCooperativeSticky)
+	return rig.Scenario.Workload.Commit == scenario.CommitAfter || rig.Scenario.Workload.Commit == scenario.CommitAuto && !cooperative
 }
 
 // dealCohorts deals the applications into the workload's groups, in turn.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kafsim/kafsim/internal/defect"
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
@@ -182,7 +184,7 @@ func (c *Consumer) followLeader(p *partition) {
 		return
 	}
 	c.moveTo(p, p.offset, p.epoch)
-	if p.epoch != cluster.NoEpoch {
+	if p.epoch != cluster.NoEpoch && !defect.MissesTruncation.In(c.process) {
 		p.query = &query{id: p.id, topic: p.topic, kind: askEpochEnd, epoch: p.epoch}
 	}
 }
@@ -199,6 +201,7 @@ func (c *Consumer) finishValidation(p *partition, end Offset) error {
 		failure.Divergence = end.Offset
 		return failure
 	default:
+		rare.TruncationDetected.Reached(c.process)
 		c.finishReset(p, end.Offset, end.LeaderEpoch, ResetTruncated)
 	}
 	return nil

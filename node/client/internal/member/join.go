@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/node/client/internal/assignor"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/client/internal/coordinator"
@@ -174,6 +175,10 @@ func (c *classic) sync() bool {
 		request.GroupAssignment = group.Assign(c.led.counts)
 	}
 	c.round.joined, c.round.group = nil, nil
+	if rare.SkippedSync.Taken(c.process) {
+		c.round.exchanging = true // until the coordinator expels it
+		return false
+	}
 	exchange(c, request, c.settings.RequestTimeout, func(response *kmsg.SyncGroupResponse) {
 		if response.ErrorCode != 0 {
 			c.refused(response.ErrorCode)

@@ -3,6 +3,7 @@ package member
 import (
 	"slices"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/node/event"
 )
 
@@ -35,7 +36,7 @@ func (m *Member) stopReading(ids []event.Partition) {
 
 func (m *Member) holdBack() {
 	m.reader.Hold(func(id event.Partition) bool {
-		return slices.Contains(m.revoking, id) || !m.subscription.covers(id.Topic)
+		return slices.Contains(m.revoking, id) && !defect.FetchWhileRevoking.In(m.process) || !m.subscription.covers(id.Topic)
 	})
 }
 

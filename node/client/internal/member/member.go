@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/client/internal/consumer"
 	"github.com/kafsim/kafsim/node/client/internal/coordinator"
@@ -129,6 +130,9 @@ func (m *Member) poll(deadline time.Duration, sink consumer.Sink) (count int, er
 			return 0, err
 		}
 		count, err := m.reader.Collect(sink)
+		if m.protocol != nil && defect.AutoCommitInsidePoll.In(m.process) {
+			m.autoCommitIfDue()
+		}
 		if count > 0 || err != nil || m.process.Now() >= deadline {
 			return count, err
 		}
@@ -160,7 +164,9 @@ func (m *Member) serveGroup() error {
 		m.coordinator.Ready() // a refused search is tried again
 		return err
 	}
-	m.autoCommitIfDue()
+	if !defect.AutoCommitInsidePoll.In(m.process) {
+		m.autoCommitIfDue()
+	}
 	return m.cluster.Interrupted()
 }
 

@@ -1,0 +1,151 @@
+version: 1
+name: torture
+description: Each seed draws its own cluster, workload and settings, all of which should be safe, and meets frantic faults.
+
+topics:
+  - {name: orders, partitions: 2, replicas: 3}
+
+# Every timeout is short, so that a run of a few seconds sees many of them pass.
+broker:
+  min.insync.replicas: 2
+  controller.quorum.election.timeout.ms: 400
+  controller.quorum.fetch.timeout.ms: 1000
+  replica.fetch.wait.max.ms: 250
+  replica.fetch.backoff.ms: 100
+  socket.connection.setup.timeout.ms: 1000
+  socket.connection.setup.timeout.max.ms: 2000
+  log.initial.task.delay.ms: 500
+  log.retention.check.interval.ms: 500
+  log.cleaner.backoff.ms: 300
+  group.min.session.timeout.ms: 100
+  group.initial.rebalance.delay.ms: 100
+  group.consumer.heartbeat.interval.ms: 300
+  transaction.abort.timed.out.transaction.cleanup.interval.ms: 500
+
+producer:
+  request.timeout.ms: 1000
+  max.block.ms: 5000
+  metadata.max.age.ms: 3000
+  socket.connection.setup.timeout.ms: 1000
+  socket.connection.setup.timeout.max.ms: 2000
+
+consumer:
+  auto.offset.reset: earliest
+  isolation.level: read_committed
+  enable.auto.commit: false
+  heartbeat.interval.ms: 300
+  request.timeout.ms: 2000
+  default.api.timeout.ms: 5000
+  metadata.max.age.ms: 3000
+  socket.connection.setup.timeout.ms: 1000
+  socket.connection.setup.timeout.max.ms: 2000
+
+workload:
+  rate: 40
+  keys: 20
+  duration: 20s
+
+faults: frantic
+
+vary:
+  cluster:
+    - cluster: {brokers: 3}
+    - cluster: {brokers: 3, dedicated: true}
+    - cluster: {brokers: 3, dedicated: true, controllers: 1}
+    - cluster: {brokers: 4, dedicated: true, controllers: 1}
+    - cluster: {brokers: 5}
+  topic.partitions: [2, 2, 3]
+  workload.producers: [1, 2, 3]
+  workload.consumers: [2, 3]
+  workload.rate: [10, 30, 60]
+  workload.record_size: [16, 100, 1500]
+
+  sessions:
+    - broker: {broker.session.timeout.ms: 800, broker.heartbeat.interval.ms: 200}
+    - broker: {broker.session.timeout.ms: 2000, broker.heartbeat.interval.ms: 400}
+    - broker: {broker.session.timeout.ms: 5000, broker.heartbeat.interval.ms: 500}
+  broker.replica.lag.time.max.ms: [300, 1000, 4000]
+  broker.replica.socket.timeout.ms: [1000, 5000]
+  broker.request.timeout.ms: [1000, 5000]
+  broker.controller.quorum.request.timeout.ms: [500, 5000]
+  broker.replica.fetch.max.bytes: [1, 1048576, 1048576]
+  broker.replica.high.watermark.checkpoint.interval.ms: [500, 5000]
+  broker.max.incremental.fetch.session.cache.slots: [0, 2, 1000, 1000]
+  broker.metadata.log.max.record.bytes.between.snapshots: [1024, 20971520]
+  broker.controlled.shutdown.enable: [true, true, false]
+  broker.log.segment.bytes: [8192, 1073741824]
+  broker.log.index.interval.bytes: [1, 4096]
+  broker.compression.type: [producer, producer, producer, producer, lz4]
+
+  producer.linger.ms: [0, 5, 100]
+  producer.batch.size: [1, 1024, 4096]
+  producer.request.timeout.ms: [300, 1000, 3000]
+  producer.delivery.timeout.ms: [4000, 20000]
+  producer.max.in.flight.requests.per.connection: [1, 2, 5]
+  producer.buffer.memory: [16384, 33554432]
+  producer.compression.type: [none, none, none, none, snappy]
+  consumer.max.poll.records: [1, 10, 500]
+  consumer.max.partition.fetch.bytes: [1, 1048576, 1048576]
+
+  broker.offsets.topic.num.partitions: [1, 2]
+  broker.offsets.load.buffer.size: [256, 5242880]
+  broker.offsets.topic.segment.bytes: [4096, 104857600]
+  broker.transaction.state.log.num.partitions: [1, 2]
+  broker.transaction.state.log.load.buffer.size: [256, 5242880]
+  broker.transaction.state.log.segment.bytes: [4096, 104857600]
+  producer.transaction.timeout.ms: [2000, 10000]
+  members:
+    - broker: {group.consumer.session.timeout.ms: 1000}
+      consumer: {session.timeout.ms: 1000, max.poll.interval.ms: 3000}
+    - broker: {group.consumer.session.timeout.ms: 3000}
+      consumer: {session.timeout.ms: 3000, max.poll.interval.ms: 6000}
+
+  program:
+    - workload: {program: queue}
+    - workload: {program: queue, grow: true}
+      vary:
+        racks:
+          - {}
+          - broker: {replica.selector.class: org.apache.kafka.common.replica.RackAwareReplicaSelector}
+            consumer: {client.rack: rack-2}
+    # An unclean election loses records, but the replicas must still converge and the consumers notice.
+    - workload: {program: queue}
+      topic: {unclean.leader.election.enable: true}
+      vary:
+        topic.min.insync.replicas: [1, 2]
+      allow: [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression]
+    - workload: {program: group, grow: true}
+      vary:
+        commits:
+          - workload: {commit: after}
+          - workload: {commit: after, workers: true}
+          - workload: {commit: before, promise: at-most-once}
+        static: [{}, {}, consumer: {group.instance.id: member}]
+    - workload: {program: group, commit: auto}
+      consumer: {enable.auto.commit: true}
+      vary:
+        consumer.auto.commit.interval.ms: [20, 200, 2000]
+    - workload: {aborts: 20}
+      vary:
+        workload.program: [txn, bank]
+    - workload: {program: exactly-once, promise: once, aborts: 10, consumers: 3}
+      topics:
+        - {name: orders, replicas: 3}
+        - {name: payments, replicas: 3}
+      vary:
+        workload.groups: [1, 1, 2]
+    - workload: {program: exactly-once, promise: once, aborts: 10, consumers: 3}
+      topics:
+        - {name: orders, replicas: 3}
+        - {name: payments, replicas: 3}
+    # As in the scenarios of these names, cleaning must not overtake a producer's retries.
+    - producer: {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
+      topic: {segment.ms: 300}
+      vary:
+        cleaning:
+          - workload: {program: compaction}
+            topic: {cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
+            vary:
+              broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
+          - workload: {program: retention}
+            topic: {retention.ms: 15000}
