@@ -38,15 +38,16 @@ type summaryJSON struct {
 }
 
 type outcomeJSON struct {
-	Seed      uint64              `json:"seed"`
-	Anomalies []string            `json:"anomalies"`
-	Cause     workloads.Cause     `json:"cause,omitempty"`
-	Trace     string              `json:"trace"`
-	Case      string              `json:"case"`
-	Faults    int                 `json:"faults"`
-	Findings  []workloads.Finding `json:"findings,omitempty"`
-	Reason    string              `json:"reason,omitempty"`
-	Stack     string              `json:"stack,omitempty"`
+	Seed       uint64              `json:"seed"`
+	Anomalies  []string            `json:"anomalies"`
+	Cause      workloads.Cause     `json:"cause,omitempty"`
+	Trace      string              `json:"trace"`
+	Case       string              `json:"case"`
+	Faults     int                 `json:"faults"`
+	Findings   []workloads.Finding `json:"findings,omitempty"`
+	Reason     string              `json:"reason,omitempty"`
+	Stack      string              `json:"stack,omitempty"`
+	ShrunkFrom *sizeJSON           `json:"shrunk_from,omitempty"`
 }
 
 type caseJSON struct {
@@ -62,7 +63,10 @@ type caseJSON struct {
 
 // SweepJSON writes a sweep as one JSON object.
 func SweepJSON(out io.Writer, sweep *campaign.Sweep) error {
-	s := sweep.Plan.Scenario
+	s, summary := sweep.Plan.Scenario, summarize(&sweep.Summary, sweep.Verdict())
+	if sweep.Shrunk != nil {
+		summary.Failures[0].ShrunkFrom = originalJSON(sweep.Shrunk)
+	}
 	return JSON(out, struct {
 		summaryJSON
 		Scenario  string             `json:"scenario"`
@@ -71,7 +75,7 @@ func SweepJSON(out io.Writer, sweep *campaign.Sweep) error {
 		Ignored   []string           `json:"ignored"`
 		Warnings  []string           `json:"warnings"`
 		Report    string             `json:"report,omitempty"`
-	}{summarize(&sweep.Summary, sweep.Verdict()), s.Name, sweep.Plan.First, s.Safety, append([]string{}, s.Ignored...), append([]string{}, s.Warnings...), sweep.Report})
+	}{summary, s.Name, sweep.Plan.First, s.Safety, append([]string{}, s.Ignored...), append([]string{}, s.Warnings...), sweep.Report})
 }
 
 // ReplayJSON writes a replay as one JSON object.

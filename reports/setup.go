@@ -78,7 +78,17 @@ func setupOf(s *scenario.Scenario) []Fact {
 	if len(s.Schedule) > 0 {
 		faults += " and " + count(len(s.Schedule), "scheduled fault")
 	}
-	return append(clusterOf(s), Fact{"Traffic", trafficOf(s.Workload)}, Fact{"Faults", faults + ", for " + span(s.Workload.Duration)})
+	facts := append(clusterOf(s), Fact{"Traffic", trafficOf(s.Workload)})
+	if s.Varies() {
+		facts = []Fact{{"Setup", "drawn by each seed; a case holds what its seed drew"}}
+	}
+	facts = append(facts, Fact{"Faults", faults + ", for " + span(s.Workload.Duration)})
+	for _, info := range scenario.Defects() {
+		if info.ID == s.Defect {
+			facts = append(facts, Fact{"Defect", fmt.Sprintf("%s (%s). %s", info.ID, info.Reference, info.Description)})
+		}
+	}
+	return facts
 }
 
 func clusterOf(s *scenario.Scenario) []Fact {

@@ -20,6 +20,9 @@ func (t Terminal) Sweep(sweep *campaign.Sweep) error {
 		p.totals(&sweep.Summary)
 	}
 	p.examples(sweep.Failures)
+	if sweep.Shrunk != nil {
+		p.shrunk(sweep.Shrunk)
+	}
 	p.examples(sweep.Inconclusive)
 	if others := slices.Concat(sweep.Failures, sweep.Inconclusive); len(others) > 1 {
 		p.heading("Seeds that did not pass")
@@ -94,6 +97,8 @@ func sweepSentence(sweep *campaign.Sweep) string {
 		sentences = append(sentences, fmt.Sprintf("Seed %d shows %s.", failures[0].Seed, problem(failures[0])))
 	case sweep.Verdict() == campaign.Pass && len(sweep.Allowed) > 0:
 		sentences = append(sentences, "No anomaly in "+runs+" but those that the scenario allows.")
+	case sweep.Verdict() == campaign.Pass && sweep.Plan.Scenario.Varies():
+		sentences = append(sentences, "No anomaly in "+runs+".")
 	case sweep.Verdict() == campaign.Pass:
 		sentences = append(sentences, promiseOf(sweep.Plan.Scenario.Workload)+", in "+runs+".")
 	case sweep.Runs > len(sweep.Inconclusive):

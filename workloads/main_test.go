@@ -30,6 +30,7 @@ func load(t require.TestingT, name string, sets ...string) *scenario.Scenario {
 }
 
 func runSeed(s *scenario.Scenario, seed uint64) workloads.Result {
+	s = s.ForSeed(seed)
 	return workloads.Run(s, seed, workloads.Schedule(s, seed))
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -19,6 +18,7 @@ func BenchmarkRun(b *testing.B) {
 	b.Run("queue-calm", func(b *testing.B) { benchmarkRuns(b, "queue", calm, false) })
 	b.Run("exactly-once-calm", func(b *testing.B) { benchmarkRuns(b, "exactly-once", calm, false) })
 	b.Run("queue-faults", func(b *testing.B) { benchmarkRuns(b, "queue", scenario.Overrides{}, true) })
+	b.Run("torture", func(b *testing.B) { benchmarkRuns(b, "torture", scenario.Overrides{}, true) })
 }
 
 func benchmarkRuns(b *testing.B, name string, overrides scenario.Overrides, freshSeeds bool) {
@@ -27,8 +27,8 @@ func benchmarkRuns(b *testing.B, name string, overrides scenario.Overrides, fres
 	var simulated time.Duration
 	acked, seed, start := 0, uint64(1), cpuTime(b)
 	for b.Loop() {
-		result := workloads.Run(s, seed, workloads.Schedule(s, seed))
-		require.Empty(b, result.Findings)
+		result := runSeed(s, seed)
+		require.False(b, result.Failed())
 		require.Empty(b, result.Inconclusive)
 		simulated, acked = simulated+result.Simulated, acked+result.Records.Acked
 		if freshSeeds {

@@ -109,7 +109,9 @@ func (t *trial) play(schedule nemesis.Schedule) (err error) {
 		if t.world.Now() > instant {
 			instant, steps = t.world.Now(), 0
 		}
-		sim.Assert(steps < stepsAtOneInstantMax, "time advances")
+		if steps >= stepsAtOneInstantMax {
+			panic(fmt.Sprintf("a livelock: the clock stands at %v", instant))
+		}
 	}
 	return err
 }

@@ -18,9 +18,10 @@ import (
 
 func newListCommand() *cobra.Command {
 	var asJSON bool
-	subjects := []string{"scenarios", "faults", "triggers", "settings", "anomalies"}
+	subjects := []string{"scenarios", "faults", "triggers", "defects", "settings", "anomalies"}
 	lists := map[string]func(asJSON bool) error{
-		"scenarios": listScenarios, "faults": listFaults, "triggers": listTriggers, "settings": listSettings, "anomalies": listAnomalies,
+		"scenarios": listScenarios, "faults": listFaults, "triggers": listTriggers, "defects": listDefects,
+		"settings": listSettings, "anomalies": listAnomalies,
 	}
 	command := &cobra.Command{
 		Use:       "list " + strings.Join(subjects, "|"),
@@ -73,6 +74,9 @@ func listFaults(asJSON bool) error {
 		if info.HarshOnly {
 			info.About += " Only the profile harsh draws it."
 		}
+		if info.FranticOnly {
+			info.About += " Only the profile frantic draws it."
+		}
 		return []string{string(info.Kind), info.About}
 	})
 }
@@ -80,6 +84,12 @@ func listFaults(asJSON bool) error {
 func listTriggers(asJSON bool) error {
 	return writeList(asJSON, "Moments that a fault can wait for", nemesis.Triggers(), func(info nemesis.TriggerInfo) []string {
 		return []string{string(info.Trigger), info.About}
+	})
+}
+
+func listDefects(asJSON bool) error {
+	return writeList(asJSON, "Bugs from Kafka's history, for --defect", scenario.Defects(), func(info scenario.DefectInfo) []string {
+		return []string{info.ID, info.Description + " (" + info.Reference + ")"}
 	})
 }
 

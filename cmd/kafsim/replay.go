@@ -8,11 +8,14 @@ import (
 
 	"github.com/kafsim/kafsim/reports"
 	"github.com/kafsim/kafsim/workloads/campaign"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 type replayCommand struct {
 	runnerFlags
 	inspection inspectFlags
+	ci         ciFlags
+	defect     string
 	update     bool
 	searchMax  uint64
 }
@@ -32,7 +35,9 @@ differs and the failure that it expects is gone.`,
 	}
 	command.Flags().BoolVar(&r.update, "update", false, "record traces that differ, and search again for stale failures")
 	command.Flags().Uint64Var(&r.searchMax, "seeds", 1000, "with --update, search up to `COUNT` seeds for each stale case")
+	command.Flags().Var(once{&r.defect}, "defect", "run with the historic bug `ID`, or with none, whatever the cases say")
 	r.inspection.add(command)
+	r.ci.add(command)
 	r.add(command)
 	command.Flags().SortFlags = false
 	return command
@@ -47,6 +52,8 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 		return errors.New("replay needs a case or a directory of cases, such as kafsim-out")
 	case r.searchMax == 0 || (!r.update && command.Flags().Changed("seeds")):
 		return errors.New("--seeds needs --update, and must be at least 1")
+	case r.defect != "" && (r.update || r.inspection.log || r.inspection.pcap != ""):
+		return errors.New("--defect cannot be combined with --update, --log or --pcap")
 	case !r.update:
 		r.searchMax = 0
 	}
@@ -56,6 +63,11 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	cases, err := campaign.ReadCases(paths...)
 	if err != nil {
 		return err
+	}
+	for i := 0; i < len(cases) && r.defect != ""; i++ {
+		if cases[i].Scenario, err = cases[i].Scenario.Amend(scenario.Overrides{Defect: r.defect}); err != nil {
+			return err
+		}
 	}
 	if err := r.inspection.inspect(paths); err != nil {
 		return err
@@ -68,6 +80,7 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	ctx, finish := attend(&runner, uint64(len(cases)), "cases")
 	replay := runner.Replay(ctx, cases, r.searchMax)
 	finish()
+	r.ci.publish(reports.ReplaySuite(replay, invocation(os.Args[0])))
 	if r.json {
 		return conclude(replay.Verdict(), reports.ReplayJSON(os.Stdout, replay), replay.SaveError)
 	}

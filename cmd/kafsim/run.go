@@ -21,6 +21,8 @@ type runCommand struct {
 	overrides scenario.Overrides
 	plan      campaign.Plan
 	report    string
+	noShrink  bool
+	ci        ciFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -42,15 +44,18 @@ Kafka's defaults, the scenario, the .properties files, --set.`,
 	flags.SortFlags = false
 	addFileFlags(command, &r.overrides)
 	flags.StringArrayVar(&r.overrides.Sets, "set", nil, "set `SCOPE.KEY=VALUE`, repeatable; the scopes are\ncluster, broker, topic, producer, consumer and workload")
-	flags.Uint64Var(&r.plan.First, "seed", 1, "start at seed `N`; on its own, run only that seed")
+	r.plan.First = 1
+	flags.Var(seedValue{&r.plan.First}, "seed", "start at seed `N`, a number or a commit hash; on its own, run only that seed")
 	flags.Uint64Var(&r.plan.Count, "seeds", 20, "run `COUNT` seeds")
 	flags.DurationVar(&r.plan.Budget, "budget", 0, "start no seed after this much wall `TIME`, such as 2m")
 	flags.Var(once{&r.overrides.Duration}, "duration", "simulate this much `TIME` of faults in each run, such as 60s")
 	flags.Var(once{&r.overrides.Faults}, "faults", "draw faults from `PROFILE[:KIND,...]`: none, default, frantic or harsh")
 	flags.Var(once{&r.overrides.Defect}, "defect", "bring back the historic bug `ID`; see kafsim list defects")
 	flags.BoolVar(&r.plan.KeepGoing, "keep-going", false, "go on past the first failure, and save a case for each")
+	flags.BoolVar(&r.noShrink, "no-shrink", false, "leave the first failure as large as its seed made it")
 	flags.StringVar(&r.plan.Out, "out", "kafsim-out", "save cases and reports below `DIR`")
 	flags.StringVar(&r.report, "report", "auto", "`WHICH` reports to write: auto (the sweep's and its first failure's),\nalways (the first seed's too, if none fails) or none")
+	r.ci.add(command)
 	r.add(command)
 	return command
 }
@@ -75,6 +80,7 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	}
 	notify(r.plan.Scenario)
 
+	r.plan.Shrink = !r.noShrink
 	ctx, finish := attend(&runner, r.plan.Count, "seeds")
 	sweep := runner.Sweep(ctx, r.plan)
 	finish()
@@ -83,6 +89,7 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 			complain(fmt.Errorf("cannot write the report: %w", err)) // the verdict stands
 		}
 	}
+	r.ci.publish(reports.SweepSuite(sweep, invocation(os.Args[0])))
 	if r.json {
 		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), sweep.SaveError)
 	}
@@ -98,7 +105,12 @@ func (r *runCommand) writeReports(sweep *campaign.Sweep) error {
 		seed, run.Case = sweep.Failures[0].Seed, sweep.Failures[0].Case
 	}
 	if run.Case != "" || r.report == "always" {
-		run.Recording = workloads.Record(plan.Scenario, seed, workloads.Schedule(plan.Scenario, seed))
+		s := plan.Scenario.ForSeed(seed)
+		schedule := workloads.Schedule(s, seed)
+		if shrunk := sweep.Shrunk; shrunk != nil && shrunk.After != shrunk.Before {
+			s, schedule = shrunk.Case.Scenario, shrunk.Case.Schedule
+		}
+		run.Recording = workloads.Record(s, seed, schedule)
 		page, err := run.Write(plan.Directory(seed))
 		if err != nil {
 			return err

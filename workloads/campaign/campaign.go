@@ -30,10 +30,11 @@ type trial struct {
 	seed     uint64
 	schedule nemesis.Schedule
 	workloads.Result
+	unrepeatable bool
 }
 
 func (r Runner) try(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) trial {
-	return trial{s, seed, schedule, r.Run(s, seed, schedule)}
+	return trial{scenario: s, seed: seed, schedule: schedule, Result: r.Run(s, seed, schedule)}
 }
 
 func (r Runner) trySeed(s *scenario.Scenario, seed uint64) trial {

@@ -22,6 +22,8 @@ type Plan struct {
 	Budget time.Duration
 	// KeepGoing goes on past the lowest failing seed.
 	KeepGoing bool
+	// Shrink has the first failure made smaller.
+	Shrink bool
 	// Out is the directory for cases.
 	Out string
 }
@@ -35,6 +37,10 @@ func (p Plan) Directory(seed uint64) string {
 type Sweep struct {
 	Plan Plan
 	Summary
+	// Shrunk is set if the first failure was shrunk. Its Outcome is then the first of Failures.
+	Shrunk *Shrunk
+	// Unrepeatable is set if a seed that was run twice gave two traces.
+	Unrepeatable bool
 	// SaveError is why the first case that could not be written was not.
 	SaveError error
 	// Report is the page to read first. Whoever writes reports sets it.
@@ -50,25 +56,50 @@ func (r Runner) Sweep(ctx context.Context, plan Plan) *Sweep {
 		spent := plan.Budget > 0 && index > 0 && time.Since(start) >= plan.Budget
 		return !spent && (plan.Count == 0 || index < plan.Count) && index <= math.MaxUint64-plan.First
 	}
-	for t := range r.inOrder(ctx, more, func(index uint64) trial { return r.trySeed(plan.Scenario, plan.First+index) }) {
+	var first *trial // that failed
+	for t := range r.inOrder(ctx, more, func(index uint64) trial { return r.tryAndRepeat(plan.Scenario, plan.First+index) }) {
 		casePath := ""
-		if t.Failed() || t.Stack != "" {
+		if t.Failed() || t.Stack != "" || t.unrepeatable {
 			casePath = sweep.save(newCase(t, r.Version))
 		}
 		sweep.add(t, casePath)
+		sweep.Unrepeatable = sweep.Unrepeatable || t.unrepeatable
 		r.report(&sweep.Summary)
-		if t.Failed() && !plan.KeepGoing {
-			return sweep
+		if t.Failed() && first == nil {
+			if first = &t; !plan.KeepGoing {
+				break
+			}
 		}
 	}
-	sweep.Interrupted = ctx.Err() != nil && (plan.Count == 0 || uint64(sweep.Runs) < plan.Count)
+	sweep.Interrupted = ctx.Err() != nil && (first == nil || plan.KeepGoing) && (plan.Count == 0 || uint64(sweep.Runs) < plan.Count)
+	if first != nil && plan.Shrink && sweep.Failures[0].Case != "" {
+		shrunk := r.shrink(ctx, *first, first.shrinkBudget(), sweep.Failures[0].Case)
+		if sweep.save(shrunk.Case) != "" {
+			sweep.Shrunk, sweep.Failures[0] = shrunk, shrunk.Outcome
+		}
+	}
 	return sweep
+}
+
+// repeatEvery is one in how many seeds a sweep runs twice.
+const repeatEvery = 20
+
+func (r Runner) tryAndRepeat(s *scenario.Scenario, seed uint64) trial {
+	t := r.trySeed(s, seed)
+	if seed%repeatEvery != 0 {
+		return t
+	}
+	if again := r.trySeed(s, seed); again.Trace != t.Trace {
+		t.unrepeatable, t.Findings = true, nil
+		t.Inconclusive = fmt.Sprintf("kafsim is not deterministic: the seed gave the trace %016x, and then %016x", t.Trace, again.Trace)
+	}
+	return t
 }
 
 // Verdict is Pass only if the sweep came to its end and every run passed.
 func (s *Sweep) Verdict() Verdict {
 	switch {
-	case len(s.Failures) > 0:
+	case len(s.Failures) > 0 && !s.Unrepeatable:
 		return Fail
 	case len(s.Inconclusive) > 0 || s.Interrupted:
 		return NoVerdict

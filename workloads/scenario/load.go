@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,6 +47,23 @@ func Parse(path, content string) (*Scenario, error) {
 		return nil, err
 	}
 	return d.resolve(Overrides{})
+}
+
+// Amend resolves the scenario again with overrides, and without its hand-written
+// faults. It is for a case, whose own schedule holds those.
+func (s *Scenario) Amend(overrides Overrides) (*Scenario, error) {
+	written := s.document()
+	written.Name, written.Description, written.Schedule = Reference, "", nil
+	content, err := json.Marshal(written)
+	if err != nil {
+		return nil, err
+	}
+	d, err := parseDraft("", string(content))
+	if err != nil {
+		return nil, err
+	}
+	d.name, d.description = s.Name, s.Description
+	return d.resolve(overrides)
 }
 
 func readDraft(nameOrPath string) (*draft, error) {

@@ -13,7 +13,8 @@ import (
 // commits and the offsets that it starts from go into the history.
 type member struct {
 	*reader
-	cohort *cohort
+	cohort     *cohort
+	autoCommit bool
 	// release, if set, runs before partitions go. Unless they are lost, it can still commit.
 	release func(lost bool)
 
@@ -31,7 +32,7 @@ func (c *cohort) join(i *instance, autoCommit bool) *member {
 	if settings.GroupInstanceID != "" {
 		settings.GroupInstanceID += "-" + i.application.machine.Name()
 	}
-	m := &member{reader: newReader(i, settings), cohort: c, assignedAt: map[client.Partition]history.Instant{}}
+	m := &member{reader: newReader(i, settings), cohort: c, autoCommit: autoCommit, assignedAt: map[client.Partition]history.Instant{}}
 	c.rig.Recorder.Member(m.id, c.id, settings.GroupInstanceID)
 	m.consumer.OnReset(m.noteStart)
 	m.consumer.OnCommit(m.noteCommit)
@@ -64,11 +65,23 @@ func (m *member) giveUp(partitions []client.Partition, lost bool) {
 	if m.release != nil {
 		m.release(lost)
 	}
+	if !lost && m.autoCommit && len(m.consumer.Positions()) == 0 {
+		m.noteEmptyCommit(partitions)
+	}
 	if lost {
 		m.rig.Recorder.Lost(m.id, m.idsOf(partitions...)...)
 	} else {
 		m.rig.Recorder.Revoked(m.id, m.idsOf(partitions...)...)
 	}
+}
+
+// noteEmptyCommit records that the last automatic commit had nothing to store.
+// As in Java, it leaves out a position that a new leader has yet to confirm.
+func (m *member) noteEmptyCommit(partitions []client.Partition) {
+	recorder := m.rig.Recorder
+	id := m.idOf(partitions[0])
+	commit := recorder.CommitOffsets(m.id, m.cohort.id, history.Offset{Partition: id, Offset: m.positions[id]})
+	recorder.CommitEnded(commit, history.Fail, "the position was not confirmed")
 }
 
 // noteStart records the committed offset, which was asked for after the partition was assigned.

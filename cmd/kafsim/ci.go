@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/spf13/cobra"
+
+	"github.com/kafsim/kafsim/reports"
+)
+
+// ciFlags tell a CI system of a verdict.
+type ciFlags struct{ junit string }
+
+func (f *ciFlags) add(command *cobra.Command) {
+	command.Flags().Var(once{&f.junit}, "junit", "also write the result to `FILE` as JUnit XML")
+}
+
+// publish complains of what it cannot write; the verdict stands.
+func (f *ciFlags) publish(suite reports.Suite) {
+	if err := f.writeJUnit(suite); err != nil {
+		complain(fmt.Errorf("--junit: %w", err))
+	}
+	if os.Getenv("GITHUB_ACTIONS") != "true" {
+		return
+	}
+	if err := errors.Join(suite.Annotations(os.Stderr), appendStepSummary(suite)); err != nil {
+		complain(fmt.Errorf("cannot report to GitHub Actions: %w", err))
+	}
+}
+
+func (f *ciFlags) writeJUnit(suite reports.Suite) error {
+	if f.junit == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := errors.Join(suite.JUnit(&content), os.MkdirAll(filepath.Dir(f.junit), 0o777)); err != nil {
+		return err
+	}
+	return maybe.WriteFile(f.junit, content.Bytes(), 0o666)
+}
+
+func appendStepSummary(suite reports.Suite) error {
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(suite.StepSummary(file), file.Close())
+}
+
+// seedValue is a number, or a commit hash. Of that only the first seven digits
+// count, so that its short and long forms agree.
+type seedValue struct{ seed *uint64 }
+
+var commitPattern = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
+func (s seedValue) String() string { return strconv.FormatUint(*s.seed, 10) }
+
+func (seedValue) Type() string { return "seed" }
+
+func (s seedValue) Set(text string) (err error) {
+	const hashLength = 40
+	if *s.seed, err = strconv.ParseUint(text, 10, 64); err == nil && len(text) < hashLength {
+		return nil
+	}
+	if !commitPattern.MatchString(text) || errors.Is(err, strconv.ErrRange) && len(text) < hashLength {
+		return errors.New("a seed is a number below 2^64, or a commit hash")
+	}
+	*s.seed, err = strconv.ParseUint(text[:7], 16, 64)
+	return err
+}
