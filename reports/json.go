@@ -27,6 +27,7 @@ type summaryJSON struct {
 	Faults           map[nemesis.Kind]int   `json:"faults"`
 	SkippedFaults    map[nemesis.Kind]int   `json:"skipped_faults"`
 	Marks            map[workloads.Mark]int `json:"marks"`
+	Unreached        []workloads.Mark       `json:"marks_unreached"`
 	SimulatedSeconds float64                `json:"simulated_seconds"`
 	RecordsAcked     int                    `json:"records_acked"`
 	RecordsFailed    int                    `json:"records_failed"`
@@ -93,7 +94,7 @@ func ReplayJSON(out io.Writer, replay *campaign.Replay) error {
 func summarize(s *campaign.Summary, verdict campaign.Verdict) summaryJSON {
 	return summaryJSON{
 		Format: 1, Valid: verdict == campaign.Pass, Verdict: verdict, Interrupted: s.Interrupted, Runs: s.Runs,
-		Anomalies: s.Anomalies, Allowed: s.Allowed, Faults: s.Faults, SkippedFaults: s.Skipped, Marks: s.Marks,
+		Anomalies: s.Anomalies, Allowed: s.Allowed, Faults: s.Faults, SkippedFaults: s.Skipped, Marks: s.Marks, Unreached: s.Unreached(),
 		SimulatedSeconds: float64(s.Simulated.Milliseconds()) / 1000,
 		RecordsAcked:     s.Records.Acked, RecordsFailed: s.Records.Failed, RecordsUnknown: s.Records.Unknown, RecordsRead: s.Records.Read,
 		Digest: s.Digest(), Failures: outcomesJSON(s.Failures), Inconclusive: outcomesJSON(s.Inconclusive),

@@ -120,10 +120,16 @@ func (c *Case) isNewBug(f workloads.Finding) bool {
 	return f.Cause == workloads.CauseBug && (c.Cause != workloads.CauseBug || !slices.Contains(c.Anomalies, f.Kind))
 }
 
-// search returns the run of the lowest seed that fails as the case expects.
+// search returns the run of the lowest seed that fails as the case expects. Each
+// seed meets its own faults, and then the case's, which often lack only the timing.
 func (r Runner) search(ctx context.Context, c *Case, seedsMax uint64) (trial, bool) {
-	more := func(index uint64) bool { return index < seedsMax }
-	for t := range r.inOrder(ctx, more, func(index uint64) trial { return r.trySeed(c.Scenario, 1+index) }) {
+	more := func(index uint64) bool { return index/2 < seedsMax }
+	for t := range r.inOrder(ctx, more, func(index uint64) trial {
+		if index%2 == 0 {
+			return r.trySeed(c.Scenario, 1+index/2)
+		}
+		return r.try(c.Scenario, 1+index/2, c.Schedule)
+	}) {
 		if c.judge(t).Status == Held {
 			return t, true
 		}

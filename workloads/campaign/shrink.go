@@ -161,12 +161,5 @@ func (s *shrinker) dropClients(ctx context.Context) {
 // adoptResized tries a smaller workload, without the faults that it leaves no room for.
 func (s *shrinker) adoptResized(ctx context.Context, assignment string) bool {
 	smaller, err := s.best.scenario.Amend(scenario.Overrides{Sets: []string{assignment}})
-	if err != nil {
-		return false
-	}
-	stage := smaller.Stage()
-	schedule := slices.DeleteFunc(slices.Clone(s.best.schedule), func(fault nemesis.Fault) bool {
-		return time.Duration(fault.At) >= smaller.Workload.Duration || fault.Validate(stage) != nil
-	})
-	return s.adoptFirst(ctx, attempt{smaller, schedule}) == 0
+	return err == nil && s.adoptFirst(ctx, attempt{smaller, smaller.Playable(s.best.schedule)}) == 0
 }

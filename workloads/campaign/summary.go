@@ -78,6 +78,11 @@ func newSummary() Summary {
 // Digest stands for the trace hashes of all runs, in order.
 func (s *Summary) Digest() string { return hex.EncodeToString(s.digest.Sum(nil)[:16]) }
 
+// Unreached lists the rare situations that no run came to.
+func (s *Summary) Unreached() []workloads.Mark {
+	return slices.DeleteFunc(workloads.Marks(), func(mark workloads.Mark) bool { return s.Marks[mark] > 0 })
+}
+
 func (s *Summary) add(t trial, casePath string) {
 	s.Runs++
 	s.digest.Write(binary.BigEndian.AppendUint64(nil, t.Trace))

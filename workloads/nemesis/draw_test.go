@@ -28,7 +28,7 @@ func TestDrawnFaultsCanBePlayedAndStored(t *testing.T) {
 		if rapid.Bool().Draw(t, "plain") {
 			stage.Growable, stage.Groups, stage.Transactions = "", false, false
 		}
-		profile := nemesis.Profile{Severity: rapid.SampledFrom([]nemesis.Severity{nemesis.Default, nemesis.Harsh}).Draw(t, "severity")}
+		profile := nemesis.Profile{Severity: rapid.SampledFrom([]nemesis.Severity{nemesis.Default, nemesis.Frantic, nemesis.Harsh}).Draw(t, "severity")}
 		duration := time.Duration(rapid.IntRange(1, 600).Draw(t, "seconds")) * time.Second
 		schedule := nemesis.Draw(profile, stage, duration, rapid.Uint64().Draw(t, "seed"))
 		for _, fault := range schedule {
@@ -57,21 +57,27 @@ func kindsDrawn(t *testing.T, profileText string) (kinds []nemesis.Kind) {
 }
 
 func TestProfilesDrawTheirKindsAndNoOthers(t *testing.T) {
-	var usual, all []nemesis.Kind
+	var usual, harsh, frantic []nemesis.Kind
 	for _, info := range nemesis.Kinds() {
-		if all = append(all, info.Kind); !info.HarshOnly {
+		switch {
+		case info.HarshOnly:
+			harsh = append(harsh, info.Kind)
+		case info.FranticOnly:
+			frantic = append(frantic, info.Kind)
+		default:
 			usual = append(usual, info.Kind)
 		}
 	}
 	assert.Empty(t, kindsDrawn(t, "none"))
 	assert.ElementsMatch(t, usual, kindsDrawn(t, "default"))
-	assert.ElementsMatch(t, all, kindsDrawn(t, "harsh"))
+	assert.ElementsMatch(t, slices.Concat(usual, harsh), kindsDrawn(t, "harsh"))
+	assert.ElementsMatch(t, slices.Concat(usual, frantic), kindsDrawn(t, "frantic"))
 	assert.ElementsMatch(t, []nemesis.Kind{nemesis.Clog, nemesis.BitRot}, kindsDrawn(t, "harsh:clog, bit-rot"))
 }
 
 func TestBadProfilesSayWhy(t *testing.T) {
 	for text, reason := range map[string]string{
-		"crash": "write default:crash", "mild": "use none, default or harsh", "none:crash": "takes no kinds",
+		"crash": "write default:crash", "mild": "use none, default, frantic or harsh", "none:crash": "takes no kinds",
 		"default:bit-rot": "write harsh:bit-rot", "default:flood": `unknown kind of fault "flood"`,
 	} {
 		_, err := nemesis.ParseProfile(text)

@@ -49,8 +49,8 @@ func Parse(path, content string) (*Scenario, error) {
 	return d.resolve(Overrides{})
 }
 
-// Amend resolves the scenario again with overrides, and without its hand-written
-// faults. It is for a case, whose own schedule holds those.
+// Amend resolves a scenario that does not vary again, with overrides. It drops
+// the hand-written faults that these leave no room for.
 func (s *Scenario) Amend(overrides Overrides) (*Scenario, error) {
 	written := s.document()
 	written.Name, written.Description, written.Schedule = Reference, "", nil
@@ -63,7 +63,11 @@ func (s *Scenario) Amend(overrides Overrides) (*Scenario, error) {
 		return nil, err
 	}
 	d.name, d.description = s.Name, s.Description
-	return d.resolve(overrides)
+	amended, err := d.resolve(overrides)
+	if err == nil {
+		amended.Schedule = amended.Playable(s.Schedule)
+	}
+	return amended, err
 }
 
 func readDraft(nameOrPath string) (*draft, error) {

@@ -53,6 +53,14 @@ func (d *draft) resolveSchedule(s *Scenario) error {
 	return nil
 }
 
+// Playable returns those of the faults that the scenario has the time and the machines for.
+func (s *Scenario) Playable(schedule nemesis.Schedule) nemesis.Schedule {
+	stage := s.Stage()
+	return slices.DeleteFunc(slices.Clone(schedule), func(fault nemesis.Fault) bool {
+		return time.Duration(fault.At) >= s.Workload.Duration || fault.Validate(stage) != nil
+	})
+}
+
 func (d *draft) addAllowed(name string) error {
 	var kinds []string
 	for _, kind := range checker.Kinds() {

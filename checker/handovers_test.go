@@ -1,0 +1,61 @@
+package checker_test
+
+import (
+	"testing"
+
+	"github.com/kafsim/kafsim/checker/history"
+	"github.com/kafsim/kafsim/node/event"
+)
+
+func TestHandovers(t *testing.T) {
+	revoke := func(s *transcript) { s.Revoked(carol, 0) }
+	handOver := func(promise history.Promise, committed int64, outcome history.Outcome, end func(*transcript)) func(*transcript) {
+		return func(s *transcript) {
+			s.join(promise)
+			s.write(alice, 0, 1)
+			commit := s.CommitOffsets(carol, billing, history.Offset{Offset: committed})
+			s.process(carol, 0, 1, 2)
+			s.CommitEnded(commit, outcome, "")
+			end(s)
+			s.finalRead(1, 2)
+		}
+	}
+	checkStories(t, []story{
+		{"the last commit leaves out a record", handOver(history.HandsOver, 1, history.OK, revoke), []string{"uncommitted-handover@1"}},
+		{"it covers all", handOver(history.HandsOver, 2, history.OK, revoke), nil},
+		{"it failed", handOver(history.HandsOver, 1, history.Fail, revoke), nil},
+		{"the group promises no such thing", handOver(0, 1, history.OK, revoke), nil},
+		{"the partition was taken away", handOver(history.HandsOver, 1, history.OK, func(s *transcript) { s.Lost(carol, 0) }), nil},
+		{"the work was of an earlier assignment", handOver(history.HandsOver, 1, history.OK, func(s *transcript) {
+			s.Lost(carol, 0)
+			revoke(s)
+		}), nil},
+		{"the member gave up on a later commit", handOver(history.HandsOver, 1, history.OK, func(s *transcript) {
+			later := s.CommitOffsets(carol, billing, history.Offset{Offset: 1})
+			revoke(s)
+			s.CommitEnded(later, history.OK, "")
+		}), nil},
+	})
+}
+
+func TestFencedBrokersLeaveTheISR(t *testing.T) {
+	fenced := func(then func(*cluster)) func(*cluster) {
+		return func(c *cluster) {
+			c.state.Replicas = brokers{1, 2, 3}
+			c.setISR(1, 2, 3)
+			c.frozen = true
+			c.emit(0, event.BrokerFenced{Broker: 3})
+			c.setISR(1, 2)
+			c.frozen = false
+			then(c)
+		}
+	}
+	checkClusterStories(t, []clusterStory{
+		{"it comes back while fenced", fenced(func(c *cluster) { c.setISR(1, 2, 3) }), []string{"fenced-in-isr@-1"}, nil},
+		{"it is unfenced first", fenced(func(c *cluster) {
+			c.emit(0, event.BrokerUnfenced{Broker: 3})
+			c.setISR(1, 2, 3)
+		}), nil, nil},
+		{"it is the last of a partition without a leader", fenced(func(c *cluster) { c.elect(event.NoLeader, event.NoElection, 3) }), nil, nil},
+	})
+}
