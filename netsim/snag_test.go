@@ -13,7 +13,7 @@ import (
 func TestASnagHoldsOneConnectionInOneDirection(t *testing.T) {
 	for _, answer := range []bool{false, true} {
 		l := newLab(1)
-		first, second := l.dial(), l.dial()
+		first, second := l.dial(1), l.dial(1)
 		l.RunFor(time.Second)
 		l.Snag(netsim.Snag{
 			Route: l.out, Answer: answer, Matches: func(written []byte) bool { return bytes.HasPrefix(written, []byte("end")) },
