@@ -434,6 +434,17 @@ func TestProgress(t *testing.T) {
 	})
 }
 
+func TestAnExpectationThatHadNoTimeProvesNothing(t *testing.T) {
+	s := newTranscript()
+	s.write(alice, 0)
+	s.finalRead(1)
+	s.now = 2 * time.Minute
+	s.ExpectCatchUp(carol, onlyPartition, 1, time.Minute)
+	result := checker.Check(s.Finish())
+	assert.Empty(t, result.Anomalies)
+	assert.Contains(t, result.Inconclusive, "no time was left")
+}
+
 func TestResultSaysWhatWasProved(t *testing.T) {
 	s := newTranscript()
 	s.SendFail(s.send(alice), onlyPartition, "refused")

@@ -91,6 +91,8 @@ func (a *analysis) checkExpectation(index int32, mark history.Mark, metAt time.D
 	op := &a.History.Ops[index]
 	switch {
 	case metAt <= mark.Deadline:
+	case op.Invoked.Time >= mark.Deadline: // the run spent the time waiting for something else
+		a.giveUp(fmt.Sprintf("no time was left to check %v for %v", op.Function, a.partition(mark.Partition)))
 	case a.History.End >= mark.Deadline:
 		anomaly := stuck(a.markedAt(index, mark), mark.Deadline)
 		if op.Function == history.OpExpectCommitted || op.Function == history.OpExpectOwners {

@@ -49,7 +49,7 @@ func (t *trial) blame(a checker.Anomaly) blame {
 	case checker.NonmonotonicSend:
 		b = t.blameReordering(a)
 	}
-	for _, explain := range []func(checker.Anomaly) blame{t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameDamaged} {
+	for _, explain := range []func(checker.Anomaly) blame{t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameIdempotence, t.blameDamaged, t.blameStall} {
 		if b.cause != CauseBug {
 			break
 		}

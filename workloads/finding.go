@@ -28,7 +28,12 @@ func (t *trial) findings(anomalies []checker.Anomaly) []Finding {
 		add(anomaly.Kind, anomaly.Count, t.blame(anomaly), anomaly.String)
 	}
 	for _, p := range t.unhealed {
-		add(checker.Stuck, 1, t.blameDamaged(checker.Anomaly{Kind: checker.Stuck, Partition: p.Partition}), func() string {
+		stuck := checker.Anomaly{Kind: checker.Stuck, Partition: p.Partition}
+		blame := t.blameDamaged(stuck)
+		if blame.cause == CauseBug {
+			blame = t.blameStall(stuck)
+		}
+		add(checker.Stuck, 1, blame, func() string {
 			return fmt.Sprintf("Long after the faults had healed, the ISR of %v held %s of the replicas %s.", p.Partition, nodeList(p.ISR), nodeList(p.Replicas))
 		})
 	}

@@ -92,6 +92,7 @@ func (c *cohort) atRest() bool {
 // catchUp expects the group to become stable and to commit the ends of its topics, and reports whether it did.
 func (c *cohort) catchUp(ends []logEnd, deadline time.Duration) bool {
 	recorder, wanted := c.rig.Recorder, map[client.Partition]int64{}
+	deadline += timeToExpel(c.rig)
 	recorder.ExpectOwners(c.id, deadline, c.rig.partitionIDs(c.partitions())...)
 	for _, end := range ends {
 		if slices.Contains(c.topics, end.partition.Topic) {
@@ -100,4 +101,12 @@ func (c *cohort) catchUp(ends []logEnd, deadline time.Duration) bool {
 		}
 	}
 	return c.awaitOffsets(deadline, func(o client.Offset) bool { return max(o.Offset, 0) < wanted[o.Partition] })
+}
+
+// timeToExpel is how long dead members can hold a group up: one may have joined a rebalance that waits for another.
+func timeToExpel(rig *Rig) time.Duration {
+	if rig.Consumer.GroupProtocol == config.ProtocolConsumer {
+		return min(rig.Scenario.Broker.Groups.ConsumerSessionTimeout, WaitMax)
+	}
+	return 2 * min(rig.Consumer.SessionTimeout, WaitMax)
 }

@@ -113,6 +113,7 @@ func (f *feed) produce(number int, i *instance) {
 	reach(feedStarting)
 	if f.end == 0 {
 		for _, topic := range f.topics {
+			w.awaitMetadata(topic.Name)
 			f.failure = cmp.Or(w.warmUp(topic.Name), f.failure)
 		}
 	}

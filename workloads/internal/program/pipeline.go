@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -55,7 +56,7 @@ func (p *pipeline) Settle(deadline time.Duration) {
 	for _, c := range p.cohorts {
 		c.catchUp(ends, deadline)
 	}
-	awaitStable(p.audit, deadline)
+	awaitStable(p.audit, deadline+timeToExpel(p.rig))
 }
 
 func (p *pipeline) ReadAll(deadline time.Duration) { readAll(p.audit, p.tail, deadline) }
@@ -64,6 +65,7 @@ func (p *pipeline) ReadAll(deadline time.Duration) { readAll(p.audit, p.tail, de
 // rebalance finds none open; the group refuses the offsets of a member that missed one (KIP-447).
 func (p *pipeline) transform(c *cohort, i *instance) {
 	t := newTransactor(i, func() bool { return !p.healed })
+	c.failure = cmp.Or(t.refusal, c.failure)
 	m := c.join(i, false)
 	var stored []client.Offset
 	for m.active() {

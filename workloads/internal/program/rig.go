@@ -16,6 +16,9 @@ import (
 // retryPause is how long an application waits before it tries a failed call again.
 const retryPause = 100 * time.Millisecond
 
+// WaitMax is the most that a deadline allows for any one timeout, since some mean "forever".
+const WaitMax = time.Hour
+
 // Program leads the clients through a run. Its methods block, in a task of the operator.
 type Program interface {
 	// Prepare starts the clients, and returns when they are ready for faults.

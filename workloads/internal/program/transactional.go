@@ -1,10 +1,12 @@
 package program
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -29,9 +31,10 @@ type transactional struct {
 	audit      *audit
 	newRoutine func(*transactor) routine
 
-	end    time.Duration // of the traffic; zero until it begins
-	healed bool
-	probed []bool // by producer, since the latest call of probe
+	end     time.Duration // of the traffic; zero until it begins
+	healed  bool
+	probed  []bool // by producer, since the latest call of probe
+	refusal error  // the latest of a producer's init
 }
 
 // routine is one kind of transaction.
@@ -48,7 +51,7 @@ func (p *transactional) Prepare(deadline time.Duration) error {
 		application.launch(func(i *instance) { p.work(number, i) })
 	}
 	if !p.probe(deadline) {
-		return errors.New("a producer could commit no transaction before any fault")
+		return fmt.Errorf("a producer could commit no transaction before any fault: %w", cmp.Or(p.refusal, client.ErrTimedOut))
 	}
 	return nil
 }
@@ -89,6 +92,7 @@ func (p *transactional) probe(deadline time.Duration) bool {
 func (p *transactional) work(number int, i *instance) {
 	p.probed[number] = false
 	t := newTransactor(i, func() bool { return p.end != 0 && !p.healed })
+	p.refusal = cmp.Or(t.refusal, p.refusal)
 	if p.end == 0 {
 		p.answerProbe(number, t)
 	}

@@ -21,7 +21,8 @@ var errChangedMind = errors.New("the application chose to abort")
 type transactor struct {
 	*writer
 	// wavers says whether it still aborts its share of transactions of its own accord.
-	wavers func() bool
+	wavers  func() bool
+	refusal error // of its init
 }
 
 // newTransactor blocks until its transactions are initialized, or the instance is stopping.
@@ -30,7 +31,7 @@ func newTransactor(i *instance, wavers func() bool) *transactor {
 	settings.TransactionalID += i.application.machine.Name()
 	t := &transactor{writer: newWriter(i, settings), wavers: wavers}
 	invoked := recorder.Now()
-	if err := untilAnswered(t.producer.InitTransactions); err != nil {
+	if t.refusal = t.untilAnswered(t.producer.InitTransactions); t.refusal != nil {
 		t.stop()
 	} else {
 		recorder.Init(t.id, invoked, settings.TransactionalID)
@@ -39,12 +40,13 @@ func newTransactor(i *instance, wavers func() bool) *transactor {
 }
 
 // untilAnswered repeats a call that timed out, since the producer allows no other.
-func untilAnswered(call func() error) error {
+func (t *transactor) untilAnswered(call func() error) error {
 	for {
 		// A send that timed out is an answer: it has doomed the transaction.
 		if err := call(); !errors.Is(err, client.ErrTimedOut) || errors.Is(err, client.ErrMustAbort) {
 			return err
 		}
+		t.pauseIfImpatient()
 	}
 }
 
@@ -64,7 +66,7 @@ func (t *transactor) transact(work func() error, consumers ...history.Process) b
 	outcome := history.Fail
 	if err == nil {
 		recorder.Committing(id)
-		if err = untilAnswered(t.producer.CommitTransaction); err == nil {
+		if err = t.untilAnswered(t.producer.CommitTransaction); err == nil {
 			recorder.TransactionEnded(id, history.OK, "")
 			return true
 		}
@@ -72,7 +74,7 @@ func (t *transactor) transact(work func() error, consumers ...history.Process) b
 			outcome = history.Info
 		}
 	}
-	if untilAnswered(t.producer.AbortTransaction) != nil || outcome == history.Info {
+	if t.untilAnswered(t.producer.AbortTransaction) != nil || outcome == history.Info {
 		t.stop()
 	}
 	recorder.TransactionEnded(id, outcome, err.Error())

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"errors"
 	"time"
 
 	"github.com/kafsim/kafsim/checker/history"
@@ -74,6 +75,22 @@ func (w *writer) record(id history.RecordID, receipt client.Receipt, err error) 
 		recorder.SendInfo(id, partition, err.Error())
 	default:
 		recorder.SendFail(id, partition, err.Error())
+	}
+}
+
+// pauseIfImpatient lets time pass before a call is repeated, if max.block.ms has not.
+func (w *writer) pauseIfImpatient() {
+	if rest := retryPause - w.rig.Scenario.Producer.BlockMax; rest > 0 {
+		w.process.Sleep(rest)
+	}
+}
+
+// awaitMetadata waits to know a topic, however short max.block.ms is.
+func (w *writer) awaitMetadata(topic string) {
+	for ; ; w.pauseIfImpatient() {
+		if _, err := w.producer.PartitionsFor(topic); !errors.Is(err, client.ErrTimedOut) {
+			return
+		}
 	}
 }
 
