@@ -64,7 +64,7 @@ func TestTimersThatDoHarmAreNamedAndTheirAdviceHelps(t *testing.T) {
 		"broker.producer.id.expiration.ms=86400000": {"queue",
 			"broker.producer.id.expiration.ms=1000 broker.producer.id.expiration.check.interval.ms=1000 producer.request.timeout.ms=5000",
 			nemesis.Schedule{{At: seconds(1), Kind: nemesis.Clog, Target: "nodes", Peers: "producer-1", For: seconds(8)}}, checker.Duplicate},
-		"producer.max.in.flight.requests.per.connection=1": {"queue", "producer.request.timeout.ms=1000 producer.delivery.timeout.ms=3000",
+		"producer.max.in.flight.requests.per.connection=1": {"queue", "topic.partitions=6 producer.request.timeout.ms=1000 producer.delivery.timeout.ms=3000",
 			nemesis.Schedule{{At: seconds(1), Kind: nemesis.Clog, Target: "follower of orders-0", Listener: "data", For: seconds(13)}}, checker.Duplicate},
 	} {
 		t.Run(advice, func(t *testing.T) {
