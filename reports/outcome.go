@@ -16,16 +16,12 @@ var causeMeanings = map[workloads.Cause]string{
 	workloads.CauseSettings:    "Kafka allows this under these settings.",
 	workloads.CauseApplication: "The client program's own pattern leads to this.",
 	workloads.CauseFaults:      "The faults went beyond what Kafka promises to survive.",
+	workloads.CauseUnknown:     "Only the brokers' own events could tell whether this is a bug, and kafsim does not have them.",
 }
 
 // outcome tells all that is known of a run that did not pass.
 func (p *page) outcome(o campaign.Outcome) {
-	for i, finding := range o.Findings {
-		// Anomalies of one cause are mostly one mishap, whose story is told once.
-		p.finding(o.Seed, finding, slices.ContainsFunc(o.Findings[:i], func(told workloads.Finding) bool {
-			return told.Cause == finding.Cause && slices.Equal(told.Advice, finding.Advice)
-		}))
-	}
+	p.findings(fmt.Sprintf("Seed %d: ", o.Seed), o.Findings)
 	if o.Inconclusive != "" {
 		p.gap()
 		p.hang(yellow, fmt.Sprintf("Seed %d gives no verdict: ", o.Seed), o.Inconclusive)
@@ -38,9 +34,22 @@ func (p *page) outcome(o campaign.Outcome) {
 	}
 }
 
+func (p *page) findings(prefix string, findings []workloads.Finding) {
+	for i, finding := range findings {
+		// Anomalies of one cause are mostly one mishap, whose story is told once.
+		p.prefixedFinding(prefix, finding, slices.ContainsFunc(findings[:i], func(told workloads.Finding) bool {
+			return told.Cause == finding.Cause && slices.Equal(told.Advice, finding.Advice)
+		}))
+	}
+}
+
 func (p *page) finding(seed uint64, f workloads.Finding, brief bool) {
+	p.prefixedFinding(fmt.Sprintf("Seed %d: ", seed), f, brief)
+}
+
+func (p *page) prefixedFinding(prefix string, f workloads.Finding, brief bool) {
 	p.gap()
-	title := fmt.Sprintf("Seed %d: %s × %s", seed, f.Kind, number(f.Count))
+	title := fmt.Sprintf("%s%s × %s", prefix, f.Kind, number(f.Count))
 	if meaning := checker.Kind(f.Kind).Meaning(); meaning != "" {
 		p.hang(red, title+"  ", meaning)
 	} else {

@@ -58,9 +58,13 @@ func (p *page) scenario(s *scenario.Scenario) {
 	for _, f := range setupOf(s) {
 		p.field(f.Name, f.Text)
 	}
+	p.safety(s.Safety)
+}
+
+func (p *page) safety(settings []scenario.Setting) {
 	p.heading("Safety settings")
 	var rows [][]string
-	for _, setting := range s.Safety {
+	for _, setting := range settings {
 		source := setting.Source.String() + topicsOf(setting, ", for ")
 		if setting.Flattering {
 			source += " (safer than yours)"
