@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench soak interop
+.PHONY: build test lint bench soak interop realcluster
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -25,3 +25,7 @@ soak: build
 # Real clients and Kafka's own tools against `kafsim serve`. It needs Java, Maven, Python, Node.js and kcat.
 interop:
 	go -C conformance test -tags interop -count=1 -timeout 30m ./interop
+
+# `kafsim run --bootstrap-server` against Apache Kafka, whose brokers it kills. It needs Java and Maven.
+realcluster:
+	go -C conformance test -tags realcluster -count=1 -timeout 30m -v ./realcluster

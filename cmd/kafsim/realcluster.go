@@ -62,7 +62,7 @@ func (r *runCommand) addRealCluster(command *cobra.Command) {
 }
 
 func (c *realClusterRun) refuseStrayFlags(command *cobra.Command) (err error) {
-	shared := []string{"producer", "consumer", "set", "seed", "duration", "out", "report", "json"}
+	shared := []string{"producer", "consumer", "set", "seed", "duration", "out", "report", "json", "no-shrink"}
 	command.Flags().Visit(func(flag *pflag.Flag) {
 		own := c.flags.Lookup(flag.Name) != nil
 		switch span, notSpan := c.flags.GetDuration(flag.Name); {

@@ -57,6 +57,7 @@ Kafka's defaults, the scenario, the .properties files, --set.`,
 	flags.StringVar(&r.report, "report", "auto", "`WHICH` reports to write: auto (the sweep's and its first failure's),\nalways (the first seed's too, if none fails) or none")
 	r.ci.add(command)
 	r.add(command)
+	r.addRealCluster(command)
 	return command
 }
 

@@ -1,0 +1,51 @@
+//go:build realcluster
+
+package realcluster
+
+import (
+	"cmp"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAgainstApacheKafka(t *testing.T) {
+	c := start(t)
+	duration := cmp.Or(os.Getenv("KAFSIM_DURATION"), "60s")
+
+	for i, workload := range [][]string{
+		{"queue"},
+		{"group", "--set", "consumer.group.protocol=classic"},
+		{"group", "--set", "consumer.group.protocol=consumer"},
+		{"txn"},
+		{"exactly-once", "--set", "consumer.group.protocol=classic"},
+		{"exactly-once", "--set", "consumer.group.protocol=consumer"},
+	} {
+		t.Run("safe "+strings.Join(workload, " "), func(t *testing.T) {
+			v := c.run(t, append(workload, "--seed", strconv.Itoa(i+1), "--duration", duration, "--fault-for", "12s", "--fault-gap", "3s",
+				"--fault-command", "kill="+killLeader, "--heal-command", "kill="+restartLeader,
+				"--fault-command", "pause="+pauseLeader, "--heal-command", "pause="+resumeLeader)...)
+			require.Zero(t, v.status, v.output)
+			assert.Positive(t, v.Faults["kill"])
+		})
+	}
+
+	// The leader alone has what it takes in the last two seconds.
+	strand := []string{
+		"--duration", "30s", "--fault-command", "strand=" + strings.Join([]string{pauseFollowers, "sleep 2", killLeader, resumeFollowers}, "; "),
+		"--heal-command", "strand=" + restartLeader,
+	}
+	t.Run("acks=1 loses what stopped followers missed", func(t *testing.T) {
+		v := c.run(t, append(strand, "acks-one")...)
+		require.Equal(t, 1, v.status, v.output)
+		assert.Contains(t, v.Failures[0].Findings, finding{"lost-write", "settings", []string{"producer.acks=all"}}, v.output)
+	})
+	t.Run("acks=all survives the same", func(t *testing.T) {
+		v := c.run(t, append(strand, "acks-one-fixed")...)
+		require.Zero(t, v.status, v.output)
+	})
+}

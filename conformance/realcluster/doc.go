@@ -1,0 +1,2 @@
+// Package realcluster tests `kafsim run --bootstrap-server` against Apache Kafka. Run it with `make realcluster`.
+package realcluster
