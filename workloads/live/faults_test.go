@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafsim/kafsim/internal/record"
@@ -116,4 +118,28 @@ func TestExportedSegmentsHoldTheRecords(t *testing.T) {
 		assert.Equal(t, "exported", string(records.Record.Value))
 	}
 	assert.ErrorContains(t, c.ExportLogs(directory), "not empty")
+}
+
+func TestEveryKindOfFaultStrikesOrIsRefusedWithAndWithoutTopics(t *testing.T) {
+	t.Parallel()
+	for _, deleted := range [][]string{nil, {"orders"}} {
+		c := start(t, live.Options{})
+		if deleted != nil {
+			_, err := kadm.NewClient(c.client()).DeleteTopics(c.context(), deleted...)
+			require.NoError(t, err)
+		}
+		struck := 0
+		for _, info := range nemesis.Kinds() {
+			for _, fault := range []nemesis.Fault{{}, {Target: "node-1"}, {Target: "node-1", For: nemesis.Duration(time.Second)}} {
+				fault.Kind = info.Kind
+				if _, err := c.Inject(fault); err == nil {
+					struck++
+				}
+				_, err := c.Heal("")
+				require.NoError(t, err, "%s broke the server", info.Kind)
+			}
+		}
+		assert.Greater(t, struck, len(nemesis.Kinds()))
+		assert.Empty(t, c.Check().Stack)
+	}
 }

@@ -131,6 +131,8 @@ func (n *Nemesis) strike(fault Fault, at moment) {
 	switch info, _ := fault.Kind.info(); {
 	case info.device != cluster && len(a.targets) == 0:
 		strike.Skipped = "no machine had that role"
+	case info.device == cluster && len(n.view.inUse()) == 0:
+		strike.Skipped = "there was no topic"
 	case n.setting.Severity == Default || n.setting.Severity == Frantic:
 		strike.Skipped = a.beyondPromise()
 	default:

@@ -11,6 +11,11 @@ import (
 // fault as such, but each opens paths that faults can then strike.
 func (a *action) operate() {
 	operator, stage := a.setting.Operator, a.setting.Stage
+	if len(stage.Partitions) == 0 { // outside clients make and delete the topics
+		for _, p := range a.view.inUse() {
+			stage.Partitions = append(stage.Partitions, p.Partition)
+		}
+	}
 	switch a.fault.Kind {
 	case ElectLeaders:
 		operator.ElectLeaders()

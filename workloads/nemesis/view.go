@@ -49,9 +49,9 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 			v.forgive(p)
 		}
 	case event.GroupRebalanced:
-		v.byName[e.Partition].inUse = true
+		v.noteUse(e.Partition)
 	case event.TransactionChanged:
-		v.byName[e.Partition].inUse = true
+		v.noteUse(e.Partition)
 	case event.TopicDeleted:
 		v.partitions = slices.DeleteFunc(v.partitions, func(p *partitionView) bool {
 			if p.Partition.Topic == e.Topic {
@@ -69,6 +69,12 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 		v.forgive(p)
 	}
 	return before
+}
+
+func (v *view) noteUse(name event.Partition) {
+	if p := v.byName[name]; p != nil { // a coordinator may not know yet that its topic was deleted
+		p.inUse = true
+	}
 }
 
 func (v *view) inUse() []*partitionView {
