@@ -59,6 +59,8 @@ var (
 	ErrCorrupt = errors.New("corrupt record batch")
 	// ErrInvalid means that the batch is not well formed.
 	ErrInvalid = errors.New("invalid record batch")
+	// ErrDecompress is the ErrInvalid of records that their codec cannot read.
+	ErrDecompress = fmt.Errorf("%w: decompress", ErrInvalid)
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -111,7 +111,7 @@ func (c *Codecs) decompress(codec Codec, packed []byte) (plain []byte, err error
 		err = errUnknownCodec
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: decompress with %v: %w", ErrInvalid, codec, err)
+		return nil, fmt.Errorf("%w with %v: %w", ErrDecompress, codec, err)
 	}
 	return plain, nil
 }

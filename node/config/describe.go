@@ -1,18 +1,23 @@
 package config
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Level is where a running broker has a value from, numbered as in DescribeConfigs.
 type Level int8
 
 // The levels, strongest first.
 const (
-	LevelTopic   Level = 1
+	LevelTopic Level = 1
+	// LevelCluster has only min.insync.replicas, which Kafka puts there when it turns eligible leader replicas on.
+	LevelCluster Level = 3
 	LevelBroker  Level = 4
 	LevelDefault Level = 5
 )
 
-// Layer is a setting's value at one level, under the name that it has there.
+// Layer is a setting's value at one level, under the name that it has there. A default that no broker setting spells has none.
 type Layer struct {
 	Name  string
 	Value string
@@ -52,24 +57,31 @@ func (b Broker) Describe() []Description {
 	return described
 }
 
-// Describe lists by name the settings of a topic that has overrides over the broker's defaults t.
-func (t Topic) Describe(overrides map[string]string) []Description {
-	settings := t.settings()
+// DescribeTopic lists by name the settings of a topic that has overrides over the broker's defaults.
+func (b Broker) DescribeTopic(overrides map[string]string) []Description {
+	settings := b.Topic.settings()
 	var described []Description
 	for _, info := range infos {
-		if info.Scope != ScopeTopic {
+		text, own := overrides[info.Name]
+		if info.Scope != ScopeTopic || !own && strings.HasPrefix(info.Name, "internal.") {
 			continue
 		}
 		var layers []Layer
-		if text, own := overrides[info.Name]; own {
+		if own {
 			layers = append(layers, Layer{info.Name, text, LevelTopic})
 		}
 		brokerName := info.Name
 		if s, modelled := find(settings, info.Name); modelled {
-			brokerName = s.brokerNames()[0].name
-			if text := s.value.Get(); text != info.Default {
+			brokerName, text = s.brokerNames()[0].name, s.value.Get()
+			if brokerName == "min.insync.replicas" && b.EligibleLeaderReplicas {
+				layers = append(layers, Layer{brokerName, text, LevelCluster})
+			}
+			if text != info.Default {
 				layers = append(layers, Layer{brokerName, text, LevelBroker})
 			}
+		}
+		if synonym, _ := lookup(ScopeBroker, brokerName); synonym.Default == "" {
+			brokerName = ""
 		}
 		described = append(described, Description{info, append(layers, Layer{brokerName, info.Default, LevelDefault})})
 	}

@@ -85,13 +85,13 @@ func TestDescribeGivesEachLevel(t *testing.T) {
 		{Name: "segment.ms", Value: "5", Level: config.LevelTopic},
 		{Name: "log.roll.ms", Value: "3600000", Level: config.LevelBroker},
 		{Name: "log.roll.ms", Value: "604800000", Level: config.LevelDefault},
-	}, layers(broker.Topic.Describe(map[string]string{"segment.ms": "5"}), "segment.ms"))
+	}, layers(broker.DescribeTopic(map[string]string{"segment.ms": "5"}), "segment.ms"))
 	require.Equal(t, config.Layer{Name: "log.roll.ms", Value: "3600000", Level: config.LevelBroker}, layers(broker.Describe(), "log.roll.ms")[0])
 
 	for _, d := range config.DefaultBroker().Describe() {
 		require.Len(t, d.Layers, 1, d.Name)
 	}
-	for _, d := range config.DefaultBroker().Topic.Describe(nil) {
+	for _, d := range config.DefaultBroker().DescribeTopic(nil) {
 		require.Len(t, d.Layers, 1, d.Name)
 	}
 }

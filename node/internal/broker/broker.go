@@ -189,6 +189,11 @@ func (b *Broker) findReplica(topic *metadata.Topic, index int32, byID bool) (*re
 	return b.replicas.Find(topic, index)
 }
 
+// isUnknown reports whether an error of findReplica says that the partition does not exist.
+func isUnknown(err *kerr.Error) bool {
+	return err == kerr.UnknownTopicOrPartition || err == kerr.UnknownTopicID
+}
+
 // redirect tells a client that asked the wrong broker where to go instead
 // (KIP-951). The broker is nil unless the leader is known and alive.
 func (b *Broker) redirect(err *kerr.Error, topic *metadata.Topic, index int32) (leader *metadata.Broker, epoch int32) {

@@ -33,7 +33,7 @@ func (b *Broker) settingsOf(kind kmsg.ConfigResourceType, name string) (settings
 	switch kind {
 	case kmsg.ConfigResourceTypeTopic:
 		if topic := b.image.Topic(name); topic != nil {
-			return b.options.Config.Topic.Describe(topic.Configs), nil, nil
+			return b.options.Config.DescribeTopic(topic.Configs), nil, nil
 		}
 		if err := config.CheckTopicName(name); err != nil {
 			return nil, kerr.InvalidTopicException, new(err.Error())
@@ -65,7 +65,7 @@ func describeSetting(setting *config.Description, request *kmsg.DescribeConfigsR
 		described.Documentation = &setting.Description
 	}
 	for _, layer := range setting.Layers {
-		if request.IncludeSynonyms && layer.Value != "" {
+		if request.IncludeSynonyms && layer.Value != "" && layer.Name != "" {
 			described.ConfigSynonyms = append(described.ConfigSynonyms,
 				kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: layer.Name, Value: &layer.Value, Source: kmsg.ConfigSource(layer.Level)})
 		}

@@ -16,6 +16,7 @@ const (
 	fetchVersionRack         = 11
 	fetchVersionByID         = 13
 	fetchVersionReplicaState = 15
+	fetchVersionRedirect     = 16
 
 	isolationReadCommitted = 1
 )
@@ -25,6 +26,7 @@ type pendingFetch struct {
 	call        *wire.Call // nil if there is none
 	parked      bool       // it waits in purgatory
 	incremental bool
+	redirects   bool // its version can name the leader
 	bytesMin    int
 	bytesMax    int
 	bytesReady  int  // the sum over the partitions' outlooks
@@ -34,6 +36,10 @@ type pendingFetch struct {
 // fetch answers at once if there is enough to send, and otherwise parks the
 // request until there is, or its time is up.
 func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
+	if request.IsolationLevel < 0 || request.IsolationLevel > isolationReadCommitted {
+		call.Reply(&kmsg.FetchResponse{ErrorCode: kerr.UnknownServerError.Code})
+		return
+	}
 	s, err := b.sessionFor(request, readerOf(request))
 	if err != nil {
 		call.Reply(&kmsg.FetchResponse{ErrorCode: err.Code})
@@ -41,25 +47,33 @@ func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
 	}
 	bytesMax := min(request.MaxBytes, b.options.Config.FetchBytesMax)
 	s.pending = pendingFetch{
-		call: call, incremental: request.SessionEpoch > 0,
+		call: call, incremental: request.SessionEpoch > 0, redirects: request.Version >= fetchVersionRedirect,
 		bytesMin: int(min(request.MinBytes, bytesMax)), bytesMax: int(bytesMax),
 	}
 	for _, p := range s.active {
 		p.outlook = replica.Outlook{}
 	}
+	readable := len(s.partitions)
 	for _, p := range s.active {
-		if err := p.locate(); err != nil {
+		if err := p.locate(); isUnreadable(err) {
+			p.outlook.Err, readable = err, readable-1
+		} else if err != nil {
 			p.expect(replica.Outlook{Err: err})
 		} else {
 			p.expect(p.replica.Fetched(s.reader, p.position))
 		}
 	}
-	if s.pending.satisfied() || request.MaxWaitMillis <= 0 || len(s.partitions) == 0 {
+	if s.pending.satisfied() || request.MaxWaitMillis <= 0 || readable == 0 {
 		s.answer()
 		return
 	}
 	s.pending.parked = true
 	s.waitUntil(b.process.Deadline(millis(request.MaxWaitMillis)))
+}
+
+// isUnreadable reports whether Kafka sets a partition aside before it reads, so that its error does not cut the wait short.
+func isUnreadable(err *kerr.Error) bool {
+	return isUnknown(err) || err == kerr.TopicAuthorizationFailed
 }
 
 func readerOf(request *kmsg.FetchRequest) replica.Reader {
@@ -108,7 +122,9 @@ func (s *fetchSession) answer() {
 	for i, p := range s.active {
 		if !pending.incremental || p.hasNews() {
 			answer := s.addAnswer(p)
-			p.read(answer, s.reader, room, room == pending.bytesMax)
+			if err := p.read(answer, s.reader, room, room == pending.bytesMax); err != nil {
+				p.refuse(answer, err, pending.redirects)
+			}
 			if pending.parked && defect.ParkedFetchDropsAborts.In(s.broker.process) {
 				answer.AbortedTransactions = nil
 			}
@@ -147,7 +163,7 @@ func (s *fetchSession) addAnswer(p *fetchPartition) *kmsg.FetchResponseTopicPart
 	return &topics[last].Partitions[len(topics[last].Partitions)-1]
 }
 
-func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader replica.Reader, room int, first bool) {
+func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader replica.Reader, room int, first bool) *kerr.Error {
 	answer.Partition, answer.RecordBatches = p.key.index, []byte{}
 	err := p.outlook.Err
 	if p.outlook.Bytes > 0 {
@@ -157,8 +173,7 @@ func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader r
 		}
 	}
 	if err != nil {
-		p.refuse(answer, err)
-		return
+		return err
 	}
 	if p.outlook.Diverged {
 		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.outlook.Diverging.Epoch, p.outlook.Diverging.Offset
@@ -171,6 +186,7 @@ func (p *fetchPartition) read(answer *kmsg.FetchResponseTopicPartition, reader r
 	}
 	p.sentWatermark, p.sentStable, p.sentStart = p.replica.HighWatermark(), p.replica.LastStableOffset(), p.replica.StartOffset()
 	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.sentWatermark, p.sentStable, p.sentStart
+	return nil
 }
 
 // listAborted tells a read_committed consumer which of the records to drop, whether
@@ -183,11 +199,14 @@ func (p *fetchPartition) listAborted(answer *kmsg.FetchResponseTopicPartition) {
 	}
 }
 
-func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *kerr.Error) {
+func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *kerr.Error, redirects bool) {
 	s := p.session
 	answer.ErrorCode, answer.HighWatermark, p.sentWatermark = err.Code, -1, -1
+	if isUnreadable(err) {
+		answer.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+	}
 	leader, epoch := s.broker.redirect(err, p.topic(), p.key.index)
-	if leader == nil {
+	if leader == nil || !redirects {
 		return
 	}
 	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = leader.ID, epoch

@@ -59,6 +59,7 @@ type fetchKey struct {
 type fetchPartition struct {
 	session  *fetchSession
 	key      fetchKey
+	name     string // that the topic had when it was last found
 	position replica.Position
 	bytesMax int
 	active   bool               // listed in the session's active
@@ -198,7 +199,14 @@ func (p *fetchPartition) locate() (err *kerr.Error) {
 		return nil
 	}
 	p.unwatch()
-	if p.replica, err = p.session.broker.findReplica(p.topic(), p.key.index, p.session.byID); err == nil {
+	b, topic := p.session.broker, p.topic()
+	switch {
+	case topic != nil:
+		p.name = topic.Name
+	case b.image.Topic(p.name) != nil:
+		return kerr.InconsistentTopicID
+	}
+	if p.replica, err = b.findReplica(topic, p.key.index, p.session.byID && p.name == ""); err == nil {
 		p.replica.Watch(p)
 	}
 	return err

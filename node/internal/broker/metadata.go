@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,11 +13,23 @@ import (
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
-const metadataVersionAutoCreateFlag = 4
+const (
+	metadataVersionAutoCreateFlag = 4
+	metadataVersionByID           = 12
+)
 
 // describeMetadata answers from this broker's image, however stale that is.
 func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest) {
 	response := kmsg.NewPtrMetadataResponse()
+	if request.Version < metadataVersionByID && slices.ContainsFunc(request.Topics, isByID) {
+		for _, wanted := range request.Topics {
+			refused := kmsg.NewMetadataResponseTopic()
+			refused.Topic, refused.TopicID, refused.ErrorCode = cmp.Or(wanted.Topic, new("")), wanted.TopicID, kerr.InvalidRequest.Code
+			response.Topics = append(response.Topics, refused)
+		}
+		call.Reply(response)
+		return
+	}
 	response.ClusterID = &b.image.ClusterID
 	for _, broker := range b.image.Brokers() {
 		if !broker.Fenced {
@@ -32,10 +45,20 @@ func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest
 		}
 	}
 	create := b.options.Config.AutoCreateTopics && (request.AllowAutoTopicCreation || request.Version < metadataVersionAutoCreateFlag)
+	named := map[string]bool{}
 	for _, wanted := range request.Topics {
-		response.Topics = append(response.Topics, b.describeWanted(wanted, create))
+		if isByID(wanted) || !named[*wanted.Topic] {
+			response.Topics = append(response.Topics, b.describeWanted(wanted, create))
+		}
+		if !isByID(wanted) && len(request.Topics) > 1 {
+			named[*wanted.Topic] = true
+		}
 	}
 	call.Reply(response)
+}
+
+func isByID(wanted kmsg.MetadataRequestTopic) bool {
+	return wanted.Topic == nil || wanted.TopicID != metadata.TopicID{}
 }
 
 // The endpoint types of DescribeCluster (KIP-919).
@@ -75,7 +98,7 @@ func (b *Broker) standInForController() int32 {
 }
 
 func (b *Broker) describeWanted(wanted kmsg.MetadataRequestTopic, create bool) kmsg.MetadataResponseTopic {
-	byID, name := wanted.Topic == nil || wanted.TopicID != metadata.TopicID{}, ""
+	byID, name := isByID(wanted), ""
 	if !byID {
 		name = *wanted.Topic
 	}

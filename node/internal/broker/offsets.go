@@ -11,6 +11,12 @@ import (
 
 const listOffsetsVersionNotAvailable = 5
 
+// knowsTimestamp reports whether a version of ListOffsets has that time. The special ones count down from -1.
+func knowsTimestamp(version int16, timestamp int64) bool {
+	since := [...]int16{1, 1, 7, 8, 9, 11}
+	return timestamp >= 0 || timestamp >= -int64(len(since)) && version >= since[-1-timestamp]
+}
+
 func (b *Broker) listOffsets(call *wire.Call, request *kmsg.ListOffsetsRequest) {
 	response := kmsg.NewPtrListOffsetsResponse()
 	reader := replica.Reader{ReplicaID: request.ReplicaID, ReadCommitted: request.IsolationLevel == isolationReadCommitted}
@@ -21,12 +27,17 @@ func (b *Broker) listOffsets(call *wire.Call, request *kmsg.ListOffsetsRequest) 
 			asked[query.Partition]++
 		}
 		for _, query := range queries.Partitions {
+			if asked[query.Partition] == 0 { // one refusal stands for all mentions
+				continue
+			}
 			found := log.TimedOffset{Offset: -1, Timestamp: -1, Epoch: log.NoEpoch}
 			partition, err := b.replicas.Find(b.image.Topic(queries.Topic), query.Partition)
 			switch {
-			case err == kerr.UnknownTopicOrPartition:
 			case asked[query.Partition] > 1:
-				err = kerr.InvalidRequest
+				err, asked[query.Partition] = kerr.InvalidRequest, 0
+			case err == kerr.UnknownTopicOrPartition:
+			case !knowsTimestamp(request.Version, query.Timestamp):
+				err = kerr.UnsupportedVersion
 			case err == nil:
 				found, err = partition.ListOffset(reader, query.Timestamp, query.CurrentLeaderEpoch)
 			}

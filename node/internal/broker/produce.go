@@ -22,6 +22,8 @@ const (
 	acksNone   = 0
 	acksLeader = 1
 
+	produceVersionZstd      = 7
+	produceVersionRedirect  = 10
 	produceVersionAbortable = 11 // knows TRANSACTION_ABORTABLE
 	produceVersionAdding    = 12 // leaves it to the broker to add partitions to its transaction
 	produceVersionByID      = 13
@@ -37,6 +39,7 @@ type production struct {
 	request    *kmsg.ProduceRequest // valid until then
 	acks       int16
 	byID       bool
+	redirects  bool // its version can name the leader
 	response   kmsg.ProduceResponse
 	unappended int // batches that await verification, plus one while the request is being read
 	waiting    int // appended batches, plus one while any is unappended
@@ -55,6 +58,7 @@ type write struct {
 
 func (b *Broker) produce(call *wire.Call, request *kmsg.ProduceRequest) {
 	p := &production{broker: b, call: call, request: request, acks: request.Acks, byID: request.Version >= produceVersionByID, unappended: 1, waiting: 1}
+	p.redirects = request.Version >= produceVersionRedirect
 	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(request.Topics))
 	for i := range request.Topics {
 		batches, answers := &request.Topics[i], &p.response.Topics[i]
@@ -73,17 +77,21 @@ func (p *production) admit(topic *metadata.Topic, asked *kmsg.ProduceRequestTopi
 	answer.Partition, answer.BaseOffset = asked.Partition, -1
 	partition, err := p.broker.findReplica(topic, asked.Partition, p.byID)
 	w := write{topic: topic, partition: partition, records: asked.Records, answer: answer}
-	if batch, _, damaged := record.Cut(asked.Records); damaged == nil {
-		w.batch = batch
-	}
+	var malformed *kerr.Error
+	w.batch, malformed = log.OnlyBatch(asked.Records)
 	switch transactional := w.batch != nil && w.batch.IsTransactional(); {
-	case p.acks < acksAll || p.acks > acksLeader:
-		err = kerr.InvalidRequiredAcks
 	case transactional && p.request.TransactionID == nil:
 		err = kerr.TransactionalIDAuthorizationFailed
-	case topic != nil && (topic.Name == event.OffsetsTopic || topic.Name == event.TransactionsTopic) && p.call.ClientID != adminClientID:
+	case isUnknown(err):
+	case malformed != nil:
+		err = malformed
+	case w.batch.Codec() == record.Zstd && p.request.Version < produceVersionZstd:
+		err = kerr.UnsupportedCompressionType
+	case p.acks < acksAll || p.acks > acksLeader:
+		err = kerr.InvalidRequiredAcks
+	case (topic.Name == event.OffsetsTopic || topic.Name == event.TransactionsTopic) && p.call.ClientID != adminClientID:
 		err = kerr.InvalidTopicException
-	case transactional && err == nil:
+	case transactional && err == nil && w.batch.ProducerID() > record.NoProducerID:
 		p.verify(w)
 		return
 	}
@@ -121,8 +129,8 @@ func (p *production) append(w write, guard log.Guard, err *kerr.Error) {
 	topic, partition, answer := w.topic, w.partition, w.answer
 	var appended log.Append
 	if err == nil {
-		answer.LogStartOffset = partition.StartOffset()
 		appended, err = partition.AppendGuarded(w.records, p.acks == acksAll, guard)
+		w.explain(err)
 	}
 	if topic != nil {
 		p.report(event.Partition{Topic: topic.Name, Index: answer.Partition}, w.batch, appended, err)
@@ -143,6 +151,20 @@ func (p *production) append(w write, guard log.Guard, err *kerr.Error) {
 		p.settle(topic, answer, err)
 		p.partitionDone()
 	})
+}
+
+// explain adds what the partition has to say about an append, by which a producer tells lost state from deleted records.
+func (w *write) explain(err *kerr.Error) {
+	switch err {
+	case kerr.NotLeaderForPartition, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.CorruptMessage, kerr.KafkaStorageError:
+		return
+	case kerr.InvalidRecord, kerr.InvalidTimestamp:
+		for _, index := range w.partition.Culprits(w.batch) {
+			w.answer.ErrorRecords = append(w.answer.ErrorRecords,
+				kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: index, ErrorMessage: new("The topic refuses this record's time, or its lack of a key.")})
+		}
+	}
+	w.answer.LogStartOffset = w.partition.StartOffset()
 }
 
 // appendDone starts the request's timeout after the last append, as Kafka does.
@@ -182,7 +204,7 @@ func (p *production) settle(topic *metadata.Topic, answer *kmsg.ProduceResponseT
 	}
 	p.failed = true
 	leader, epoch := p.broker.redirect(err, topic, answer.Partition)
-	if leader == nil {
+	if leader == nil || !p.redirects {
 		return
 	}
 	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = leader.ID, epoch

@@ -27,6 +27,8 @@ func (b *Broker) initProducerID(call *wire.Call, request *kmsg.InitProducerIDReq
 		reply(none, kerr.InvalidRequest)
 	} else if request.TransactionalID == nil {
 		b.initIdempotent(reply)
+	} else if *request.TransactionalID != "" && !txn.IsValidTimeout(request.TransactionTimeoutMillis, b.options.Config.Transactions.TimeoutMax) {
+		reply(none, kerr.InvalidTransactionTimeout)
 	} else if shard, err := b.transactions.find(*request.TransactionalID); err != nil {
 		reply(none, err)
 	} else {

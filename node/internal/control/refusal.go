@@ -27,7 +27,9 @@ func Refusal(request kmsg.Request, cause *kerr.Error, message *string) kmsg.Resp
 		return &kmsg.DescribeQuorumResponse{ErrorCode: code, ErrorMessage: message}
 	case *kmsg.CreateTopicsRequest:
 		return &kmsg.CreateTopicsResponse{Topics: each(request.Topics, func(wanted kmsg.CreateTopicsRequestTopic) kmsg.CreateTopicsResponseTopic {
-			return kmsg.CreateTopicsResponseTopic{Topic: wanted.Topic, ErrorCode: code, ErrorMessage: message, NumPartitions: -1, ReplicationFactor: -1}
+			return kmsg.CreateTopicsResponseTopic{
+				Topic: wanted.Topic, ErrorCode: code, ErrorMessage: message, NumPartitions: -1, ReplicationFactor: -1, Configs: []kmsg.CreateTopicsResponseTopicConfig{},
+			}
 		})}
 	case *kmsg.DeleteTopicsRequest:
 		return &kmsg.DeleteTopicsResponse{Topics: DeletionResults(request, code)}

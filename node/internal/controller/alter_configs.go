@@ -114,7 +114,7 @@ func (d *decider) applyEdit(configs map[string]string, e edit) failure {
 
 // editList starts from the value in force, whichever level that is from.
 func (d *decider) editList(configs map[string]string, e edit) failure {
-	described := d.settings.Topic.Describe(configs)
+	described := d.settings.DescribeTopic(configs)
 	i := slices.IndexFunc(described, func(setting config.Description) bool { return setting.Name == e.Name && setting.Type == "list" })
 	if i < 0 {
 		return fail(kerr.InvalidConfig, e.Name+" is not a list.")

@@ -23,6 +23,7 @@ const (
 func refuseCreation(name string, cause failure) kmsg.CreateTopicsResponseTopic {
 	result := kmsg.NewCreateTopicsResponseTopic()
 	result.Topic, result.ErrorCode, result.ErrorMessage = name, cause.code, cause.message
+	result.Configs = []kmsg.CreateTopicsResponseTopicConfig{}
 	return result
 }
 
@@ -84,7 +85,7 @@ func (d *decider) createTopic(wanted *kmsg.CreateTopicsRequestTopic, validateOnl
 		Topic: wanted.Topic, TopicID: d.random.UUID(),
 		NumPartitions: int32(len(assignment)), ReplicationFactor: int16(len(assignment[0])),
 	}
-	for _, setting := range d.settings.Topic.Describe(configs) {
+	for _, setting := range d.settings.DescribeTopic(configs) {
 		inForce := &setting.Layers[0]
 		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: setting.Name, Value: &inForce.Value, Source: int8(inForce.Level)})
 	}

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -26,17 +28,24 @@ func (d *decider) deleteTopics(request *kmsg.DeleteTopicsRequest) *kmsg.DeleteTo
 		results[i].ErrorCode, results[i].ErrorMessage = cause.code, cause.message
 		mentions[topics[i]]++
 	}
+	response, first := &kmsg.DeleteTopicsResponse{}, map[*metadata.Topic]int{}
 	for i, topic := range topics {
-		switch {
+		result := results[i]
+		switch at, answered := first[topic]; {
 		case topic == nil:
+		case answered: // one refusal stands for all mentions
+			refusal := &response.Topics[at]
+			refusal.Topic, refusal.TopicID = cmp.Or(refusal.Topic, result.Topic), cmp.Or(refusal.TopicID, result.TopicID)
+			continue
 		case mentions[topic] > 1:
-			results[i].ErrorCode, results[i].ErrorMessage = kerr.InvalidRequest.Code, new(namedTwice)
+			result.ErrorCode, result.ErrorMessage, first[topic] = kerr.InvalidRequest.Code, new(namedTwice), len(response.Topics)
 		default:
-			results[i].Topic, results[i].TopicID = new(topic.Name), topic.ID
+			result.Topic, result.TopicID = new(topic.Name), topic.ID
 			d.write(&metadata.RemoveTopic{Name: topic.Name, ID: topic.ID})
 		}
+		response.Topics = append(response.Topics, result)
 	}
-	return &kmsg.DeleteTopicsResponse{Topics: results}
+	return response
 }
 
 func (d *decider) findTopic(name *string, id metadata.TopicID) (*metadata.Topic, failure) {

@@ -80,7 +80,7 @@ func forEachGroup[Answer any](c *Coordinator, ids []string,
 // DeleteGroups deletes empty groups with their offsets.
 func (c *Coordinator) DeleteGroups(caller Caller, request *kmsg.DeleteGroupsRequest) {
 	type answer = kmsg.DeleteGroupsResponseGroup
-	forEachGroup(c, request.Groups, func(s *shard, id string) (answer, *kerr.Error) {
+	forEachGroup(c, slices.Compact(slices.Sorted(slices.Values(request.Groups))), func(s *shard, id string) (answer, *kerr.Error) {
 		switch g := s.groups[id]; {
 		case g == nil:
 			return answer{}, kerr.GroupIDNotFound
@@ -92,6 +92,30 @@ func (c *Coordinator) DeleteGroups(caller Caller, request *kmsg.DeleteGroupsRequ
 	}, func(id string, err *kerr.Error) answer {
 		return answer{Group: id, ErrorCode: err.Code, ErrorMessage: &err.Description}
 	}, func(answers []answer) { caller.Reply(&kmsg.DeleteGroupsResponse{Groups: answers}) })
+}
+
+// expel removes the members of a consumer group that a LeaveGroup names.
+func (g *group) expel(leaving []kmsg.LeaveGroupRequestMember) (answers []kmsg.LeaveGroupResponseMember, _ *kerr.Error) {
+	var found []*consumerMember
+	for _, named := range leaving {
+		m, answer := g.consumer.member(named.MemberID), kmsg.LeaveGroupResponseMember{MemberID: named.MemberID, InstanceID: named.InstanceID}
+		if named.InstanceID != nil {
+			m = g.consumer.staticMember(*named.InstanceID)
+		}
+		switch {
+		case m == nil:
+			answer.ErrorCode = kerr.UnknownMemberID.Code
+		case named.MemberID != "" && named.MemberID != m.id:
+			answer.ErrorCode = kerr.FencedInstanceID.Code
+		default:
+			found = append(found, m)
+		}
+		answers = append(answers, answer)
+	}
+	if found == nil {
+		return answers, nil
+	}
+	return answers, g.dismiss(found...)
 }
 
 // DescribeGroups describes classic groups.

@@ -29,7 +29,7 @@ const consumerProtocolType = "consumer"
 // classicGroup is the membership of a group whose leader, a client, assigns the work.
 type classicGroup struct {
 	*group
-	stored       bool // the log has a record of it
+	stored       bool // the log has a record of it, or has had one of its offsets
 	state        state
 	stateMillis  int64 // the wall time of the last change of state, or noTime
 	generation   int32

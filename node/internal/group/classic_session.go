@@ -27,16 +27,20 @@ func (c *Coordinator) Heartbeat(caller Caller, request *kmsg.HeartbeatRequest) {
 	})
 }
 
-// LeaveGroup removes classic members.
+// LeaveGroup removes classic members, or for an operator those of either protocol.
 func (c *Coordinator) LeaveGroup(caller Caller, request *kmsg.LeaveGroupRequest) {
 	leaving := request.Members
 	if request.Version < leaveVersionBatched {
 		leaving = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
 	}
 	response := &kmsg.LeaveGroupResponse{}
-	decide(c.findNamed, request.Group, func(s *shard) *kerr.Error {
-		response.Members = s.classicGroup(request.Group).leave(leaving)
-		return nil
+	decide(c.findNamed, request.Group, func(s *shard) (err *kerr.Error) {
+		if g := s.groups[request.Group]; g != nil && g.consumer != nil {
+			response.Members, err = g.expel(leaving)
+		} else {
+			response.Members = s.classicGroup(request.Group).leave(leaving)
+		}
+		return err
 	}, func(err *kerr.Error) {
 		if err != nil {
 			response = &kmsg.LeaveGroupResponse{ErrorCode: err.Code}

@@ -10,9 +10,14 @@ import (
 	"github.com/kafsim/kafsim/internal/rare"
 )
 
+const syncVersionNamesProtocol = 5
+
 // SyncGroup answers with the sender's assignment once the leader's is committed.
 func (c *Coordinator) SyncGroup(caller Caller, request *kmsg.SyncGroupRequest) {
 	s, err := c.findNamed(request.Group)
+	if request.Version >= syncVersionNamesProtocol && (request.ProtocolType == nil || request.Protocol == nil) {
+		err = kerr.InconsistentGroupProtocol
+	}
 	switch err {
 	case nil:
 		err = s.classicGroup(request.Group).sync(request, caller.Reply)

@@ -19,6 +19,9 @@ const (
 	epochAway    = -2 // a static member that means to come back
 )
 
+// firstGroupEpoch is that of a group before its first member, who therefore gets 2.
+const firstGroupEpoch = 1
+
 // writeRetryBackoff is the pause before a removal that could not be written is tried again.
 const writeRetryBackoff = 500 * time.Millisecond
 
@@ -113,7 +116,7 @@ func indexesOf(run []holding) []int32 {
 // draft returns a copy to change. The group may be nil.
 func (c *consumerGroup) draft() *consumerGroup {
 	if c == nil {
-		return &consumerGroup{}
+		return &consumerGroup{epoch: firstGroupEpoch, assignmentEpoch: firstGroupEpoch}
 	}
 	copied := *c
 	copied.members = slices.Clone(c.members)
@@ -189,11 +192,15 @@ func (g *group) adopt(draft *consumerGroup) *kerr.Error {
 	return nil
 }
 
-// dismiss removes a member. The others learn of it at their next heartbeats.
-func (g *group) dismiss(m *consumerMember) *kerr.Error {
+// dismiss removes members. The others learn of it at their next heartbeats.
+func (g *group) dismiss(members ...*consumerMember) *kerr.Error {
 	draft := g.consumer.draft()
-	draft.drop(m.id)
-	draft.epoch++
+	for _, m := range members {
+		draft.drop(m.id)
+	}
+	if draft.epoch++; len(draft.members) == 0 {
+		draft.assignmentEpoch = draft.epoch // no heartbeat will come to compute the empty target
+	}
 	draft.topicsHash = draft.hashTopics(g.shard.host.Image)
 	return g.adopt(draft)
 }

@@ -109,7 +109,7 @@ func (c *consumerGroup) identify(h *heartbeat) (*consumerMember, *kerr.Error) {
 	m := c.member(h.MemberID)
 	if h.InstanceID != nil {
 		namesake := m
-		if m = c.staticMember(*h.InstanceID); namesake != nil && namesake != m {
+		if m = c.staticMember(*h.InstanceID); namesake != nil && namesake != m && (m != nil || h.MemberEpoch == epochJoining) {
 			return nil, kerr.FencedInstanceID
 		}
 	}
@@ -169,7 +169,7 @@ func (g *group) advance(draft *consumerGroup, known *consumerMember, h *heartbea
 	}
 
 	h.response.MemberEpoch, h.response.HeartbeatIntervalMillis = m.epoch, int32(s.host.Config.ConsumerHeartbeatInterval.Milliseconds())
-	if h.complete() || h.MemberEpoch != before.epoch || !slices.Equal(before.assigned, m.assigned) {
+	if h.complete() || !slices.Equal(before.assigned, m.assigned) {
 		h.response.Assignment = &kmsg.ConsumerGroupHeartbeatResponseAssignment{}
 		for _, run := range byTopic(m.assigned) {
 			h.response.Assignment.Topics = append(h.response.Assignment.Topics,

@@ -144,7 +144,7 @@ func readHoldings(r *kbin.Reader) (set []holding) {
 // replayedValue skips a value's version, and makes the group a consumer group.
 func (g *group) replayedValue(value []byte) *kbin.Reader {
 	if g.consumer == nil {
-		g.consumer = &consumerGroup{}
+		g.consumer, g.classic.stored = &consumerGroup{}, false
 	}
 	r := &kbin.Reader{Src: value}
 	r.Int16()

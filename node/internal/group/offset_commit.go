@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	commitVersionEpochs    = 9
-	commitVersionByID      = 10
-	txnCommitVersionEpochs = 6 // also names topics by id
+	commitVersionEpochs       = 9
+	commitVersionByID         = 10
+	txnCommitVersionAbortable = 4
+	txnCommitVersionEpochs    = 6 // also names topics by id
 
 	defaultRetention = -1
 )
@@ -87,6 +88,9 @@ func (c *Coordinator) TxnOffsetCommit(caller Caller, request *kmsg.TxnOffsetComm
 		return
 	}
 	verify(s.log.Partition().Index, func(guard log.Guard, err *kerr.Error) {
+		if err == kerr.TransactionAbortable && request.Version < txnCommitVersionAbortable {
+			err = kerr.InvalidTxnState
+		}
 		if commit.transaction.Guard = guard; err != nil {
 			commit.conclude(forClient(err), reply)
 		} else {

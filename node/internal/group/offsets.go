@@ -29,6 +29,7 @@ type pendingOffset struct {
 func (g *group) putOffset(partition assign.Partition, value kmsg.OffsetCommitValue, producerID int64) {
 	s := g.shard
 	s.commits++
+	g.classic.stored = g.consumer == nil // the group now outlives its offsets, until a sweep
 	if producerID == record.NoProducerID {
 		g.offsets[partition] = offset{value, s.commits}
 		return

@@ -16,9 +16,12 @@ import (
 // batch as the topic stores it. That is a copy only if more than the offset and
 // leader epoch must change.
 func (l *Log) admit(records []byte) (record.Batch, error) {
-	batch, err := onlyBatch(records)
-	if err != nil {
-		return nil, err
+	batch, malformed := OnlyBatch(records)
+	if malformed != nil {
+		return nil, fmt.Errorf("%w: a partition takes one whole batch of format v2 per request", malformed)
+	}
+	if batch.BaseOffset() != 0 {
+		return nil, fmt.Errorf("%w: the base offset is %d instead of 0", kerr.InvalidRecord, batch.BaseOffset())
 	}
 	if err := l.checkMessageSize(batch); err != nil {
 		return nil, err
@@ -54,26 +57,47 @@ func (l *Log) fit(batch record.Batch, timestampMax int64) (record.Batch, error) 
 	return batch, nil
 }
 
-func onlyBatch(records []byte) (record.Batch, error) {
+// Culprits lists the records of a well-formed batch that the topic refuses for their times or keys.
+func (l *Log) Culprits(batch record.Batch) (indexes []int32) {
+	if _, err := l.store.codecs.Validate(batch); err != nil || batch.BaseOffset() != 0 {
+		return nil
+	}
+	for records := l.store.codecs.Records(batch); records.Next(); {
+		r := &records.Record
+		if r.Key == nil && l.config.CleanupPolicy.Compact ||
+			l.checkTimestamps(batch, record.Summary{TimestampMin: r.Timestamp, TimestampMax: r.Timestamp}, l.store.process.WallMillis()) != nil {
+			indexes = append(indexes, int32(r.Offset))
+		}
+	}
+	return indexes
+}
+
+// OnlyBatch returns the first batch of a producer's records, and an error unless it is whole and alone.
+func OnlyBatch(records []byte) (record.Batch, *kerr.Error) {
 	batch, rest, err := record.Cut(records)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, codeFor(err)
 	}
-	if _, _, err := record.Cut(rest); !errors.Is(err, record.ErrPartial) {
-		return nil, fmt.Errorf("%w: a partition takes one batch per request", kerr.InvalidRecord)
-	}
-	if batch.BaseOffset() != 0 {
-		return nil, fmt.Errorf("%w: the base offset is %d instead of 0", kerr.InvalidRecord, batch.BaseOffset())
+	if len(rest) > 0 {
+		if _, _, err := record.Cut(rest); !errors.Is(err, record.ErrPartial) {
+			return batch, kerr.InvalidRecord
+		}
 	}
 	return batch, nil
 }
 
 // refusal gives an error of package record its error code.
-func refusal(err error) error {
-	if errors.Is(err, record.ErrCorrupt) {
-		return fmt.Errorf("%w: %w", kerr.CorruptMessage, err)
+func refusal(err error) error { return fmt.Errorf("%w: %w", codeFor(err), err) }
+
+func codeFor(err error) *kerr.Error {
+	switch {
+	case errors.Is(err, record.ErrCorrupt):
+		return kerr.CorruptMessage
+	case errors.Is(err, record.ErrDecompress) && !record.IsTooLarge(err):
+		return kerr.UnknownServerError // Kafka does not catch what its codecs throw
+	default:
+		return kerr.InvalidRecord
 	}
-	return fmt.Errorf("%w: %w", kerr.InvalidRecord, err)
 }
 
 func (l *Log) checkMessageSize(batch record.Batch) error {
@@ -87,10 +111,10 @@ func (l *Log) checkTimestamps(batch record.Batch, summary record.Summary, now in
 	exceeds := func(millis int64, limit time.Duration) bool {
 		return limit < config.Forever && millis > limit.Milliseconds()
 	}
-	switch {
-	case batch.HasLogAppendTime():
+	switch unchecked := l.config.TimestampType == config.LogAppendTime || summary.TimestampMax == record.NoTimestamp; {
+	case unchecked && batch.HasLogAppendTime():
 		return fmt.Errorf("%w: only a broker may use LogAppendTime", kerr.InvalidTimestamp)
-	case l.config.TimestampType == config.LogAppendTime || summary.TimestampMax == record.NoTimestamp:
+	case unchecked:
 		return nil
 	case exceeds(now-summary.TimestampMin, l.config.TimestampBeforeMax):
 		return fmt.Errorf("%w: %d is further before %d than message.timestamp.before.max.ms", kerr.InvalidTimestamp, summary.TimestampMin, now)
@@ -110,7 +134,7 @@ func (l *Log) convert(batch record.Batch, timestampMax int64) (_ record.Batch, e
 	if l.config.TimestampType == config.LogAppendTime {
 		batch = slices.Clone(batch)
 		batch.SetLogAppendTime(l.store.process.WallMillis())
-	} else if batch.MaxTimestamp() != timestampMax {
+	} else if batch.MaxTimestamp() != timestampMax || batch.HasLogAppendTime() {
 		batch = slices.Clone(batch)
 		batch.SetCreateTime(timestampMax)
 	}

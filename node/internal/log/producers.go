@@ -55,8 +55,12 @@ func (p *producer) originalOf(batch record.Batch) *producedBatch {
 
 // checkEpoch fences a zombie.
 func (p *producer) checkEpoch(id int64, epoch int16) error {
-	if p != nil && epoch < p.epoch {
-		return fmt.Errorf("%w: producer %d has epoch %d, not %d", kerr.InvalidProducerEpoch, id, p.epoch, epoch)
+	current := int16(record.NoProducerEpoch)
+	if p != nil {
+		current = p.epoch
+	}
+	if epoch < current {
+		return fmt.Errorf("%w: producer %d has epoch %d, not %d", kerr.InvalidProducerEpoch, id, current, epoch)
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func (ts *transactions) open(producerID int64) *Transaction {
 // note takes in the log's next batch, and reports whether it aborts a transaction.
 // Of any but a control batch, the header is enough.
 func (ts *transactions) note(batch record.Batch) bool {
-	if !batch.IsTransactional() {
+	if !batch.IsTransactional() || batch.ProducerID() <= record.NoProducerID {
 		return false
 	}
 	open := ts.open(batch.ProducerID())
@@ -119,7 +119,7 @@ func (ts *transactions) stabilize(highWatermark int64) {
 
 // isAborted reports whether a batch of the log belongs to an aborted transaction.
 func (ts *transactions) isAborted(batch record.Batch) bool {
-	if !batch.IsTransactional() {
+	if !batch.IsTransactional() || batch.ProducerID() <= record.NoProducerID {
 		return false
 	}
 	for _, aborted := range ts.abortedFrom(batch.BaseOffset()) {

@@ -102,6 +102,9 @@ func (l *Log) endVerification(batch record.Batch) {
 // the transaction that has begun since (KIP-1228), unless the epoch can rise no more.
 func (l *Log) checkMarker(marker record.Marker, transactionVersion int8) error {
 	id := marker.ProducerID
+	if id <= record.NoProducerID || marker.ProducerEpoch == record.NoProducerEpoch {
+		return fmt.Errorf("%w: a marker needs a producer and an epoch", kerr.UnknownServerError)
+	}
 	p := l.producers[id]
 	if err := p.checkEpoch(id, marker.ProducerEpoch); err != nil || p == nil {
 		return err

@@ -23,6 +23,9 @@ func (p *Partition) AppendGuarded(records []byte, allReplicas bool, guard log.Gu
 	return appended, p.manager.refusal(err)
 }
 
+// Culprits lists the records for which the topic refuses a batch.
+func (p *Partition) Culprits(batch record.Batch) []int32 { return p.log.Culprits(batch) }
+
 // AppendOwn writes a coordinator's batch as with acks=all, and ignores its sequence.
 // The guard matters only if the batch is transactional.
 func (p *Partition) AppendOwn(batch record.Batch, guard log.Guard) (log.Append, *kerr.Error) {

@@ -16,16 +16,23 @@ const (
 	earliestLocalOffset = -4
 )
 
+// debuggingReplicaID marks a tool that may ask any replica, and sees to the end of its log.
+const debuggingReplicaID = -2
+
 // ListOffset answers ListOffsets for one timestamp.
 func (p *Partition) ListOffset(reader Reader, timestamp int64, leaderEpoch int32) (log.TimedOffset, *kerr.Error) {
 	none := log.TimedOffset{Offset: -1, Timestamp: -1, Epoch: log.NoEpoch}
-	if err := p.checkLeader(leaderEpoch); err != nil {
+	debugging := reader.ReplicaID == debuggingReplicaID
+	check, limit := p.checkLeader, p.limitFor(reader)
+	if debugging {
+		check, limit = p.checkEpoch, p.log.EndOffset()
+	}
+	if err := check(leaderEpoch); err != nil {
 		return none, err
 	}
 	// Until the watermark reaches this epoch, the last leader may have told
 	// clients of a higher one (KIP-207).
-	stale := !reader.IsFollower() && p.log.HighWatermark() < p.leading.epochStart && !p.has(defect.ListOffsetsStale)
-	limit := p.limitFor(reader)
+	stale := !reader.IsFollower() && !debugging && p.log.HighWatermark() < p.leading.epochStart && !p.has(defect.ListOffsetsStale)
 
 	found := none
 	var err error

@@ -1,6 +1,10 @@
 package txn
 
-import "github.com/twmb/franz-go/pkg/kerr"
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
 
 // Request is what every request about a transactional id says.
 type Request struct {
@@ -25,12 +29,17 @@ func (reply Reply) with(producer Producer) func(*kerr.Error) {
 	}
 }
 
+// IsValidTimeout reports whether a producer may ask for that transaction timeout.
+func IsValidTimeout(timeoutMillis int32, limit time.Duration) bool {
+	return timeoutMillis > 0 && millis(timeoutMillis) <= limit
+}
+
 // InitProducerID fences every earlier holder of the transactional id. A new
 // producer names NoProducer; one that only needs a new epoch names itself (KIP-360).
 func (s *Shard) InitProducerID(r Request, timeoutMillis int32, reply Reply) {
 	e := s.entries[r.TransactionalID]
 	switch {
-	case timeoutMillis <= 0 || millis(timeoutMillis) > s.settings.TimeoutMax:
+	case !IsValidTimeout(timeoutMillis, s.settings.TimeoutMax):
 		reply.refuse(kerr.InvalidTransactionTimeout)
 	case e == nil:
 		s.renew(&entry{id: r.TransactionalID}, r, timeoutMillis, reply)
