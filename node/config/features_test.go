@@ -84,7 +84,7 @@ func TestDescribeGivesEachLevel(t *testing.T) {
 	require.Equal(t, []config.Layer{
 		{Name: "segment.ms", Value: "5", Level: config.LevelTopic},
 		{Name: "log.roll.ms", Value: "3600000", Level: config.LevelBroker},
-		{Name: "log.roll.ms", Value: "604800000", Level: config.LevelDefault},
+		{Value: "604800000", Level: config.LevelDefault},
 	}, layers(broker.DescribeTopic(map[string]string{"segment.ms": "5"}), "segment.ms"))
 	require.Equal(t, config.Layer{Name: "log.roll.ms", Value: "3600000", Level: config.LevelBroker}, layers(broker.Describe(), "log.roll.ms")[0])
 

@@ -104,7 +104,7 @@ func (s setting) describeBrokerNames() []Info {
 			info.Type, info.Default = "int", synonym.fromMillis(s.initial)
 		}
 		// Kafka leaves every name unset but the weakest.
-		if i < len(names)-1 {
+		if i < len(names)-1 || synonym.name == "log.flush.interval.ms" { // whose weaker name is the scheduler's interval
 			info.Default = ""
 		}
 		described = append(described, info)

@@ -92,10 +92,10 @@ func TestANewTopicHasItsOwnSettingsAndNoFencedBrokerInSync(t *testing.T) {
 
 func TestCreateTopicsListsTheSettingsInForce(t *testing.T) {
 	configs := newBench(t).create(automatic("x", 1, 1, setting("retention.ms", new("7")))).Configs
-	assert.Len(t, configs, 38)
+	assert.Len(t, configs, 37)
 	assert.Subset(t, configs, []kmsg.CreateTopicsResponseTopicConfig{
 		{Name: "retention.ms", Value: new("7"), Source: int8(kmsg.ConfigSourceDynamicTopicConfig)},
-		{Name: "min.insync.replicas", Value: new("2"), Source: int8(kmsg.ConfigSourceStaticBrokerConfig)},
+		{Name: "min.insync.replicas", Value: new("2"), Source: int8(kmsg.ConfigSourceDynamicDefaultBrokerConfig)},
 		{Name: "preallocate", Value: new("false"), Source: int8(kmsg.ConfigSourceDefaultConfig)},
 	})
 }

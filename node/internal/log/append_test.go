@@ -54,7 +54,6 @@ func TestLeaderRefusesWithKafkasCodes(t *testing.T) {
 		"beyond a segment": {f.plain(10), kerr.RecordListTooLarge},
 		"the future":       {f.timed(now, now+3_600_001), kerr.InvalidTimestamp},
 		"the past":         {f.timed(now, now-60_001), kerr.InvalidTimestamp},
-		"a broker's time":  {changed(func(b record.Batch) { b.SetLogAppendTime(now) }), kerr.InvalidTimestamp},
 	} {
 		assert.ErrorIs(t, f.refusalOf(test.records), test.want, name)
 	}

@@ -251,7 +251,7 @@ func (m *table) checkCopy() {
 	require.Equal(m.t, m.records(), follower.records())
 	if m.StartOffset() == 0 { // or else a transaction may have begun before all that it copied
 		m.check(follower)
-		require.Equal(m.t, m.epochs, follower.epochs)
+		require.True(m.t, slices.Equal(m.epochs, follower.epochs), "%v and %v", m.epochs, follower.epochs)
 	}
 }
 
