@@ -147,7 +147,7 @@ func TestAnAlteredSettingTakesEffect(t *testing.T) {
 
 		settings, err = o.BrokerSettings(4)
 		require.NoError(t, err)
-		assert.Equal(t, client.Setting{Value: "2", Level: config.LevelCluster}, settings["min.insync.replicas"])
+		assert.Equal(t, client.Setting{Value: "2", Level: config.LevelBroker}, settings["min.insync.replicas"])
 		_, err = o.TopicSettings("missing")
 		assert.ErrorIs(t, err, kerr.UnknownTopicOrPartition)
 	})

@@ -140,7 +140,7 @@ func (b *Broker) settings() []setting {
 		{name: "log.cleaner.dedupe.buffer.size", initial: "134217728", value: value.Number(&b.CleanerDedupeBytes, value.Long(1)),
 			about: "Bytes for the keys of one pass of the cleaner, at 24 a key."},
 
-		{name: "replica.selector.class", value: value.Class(&b.RackAwareReplicaSelector, value.Is(rackAwareClass, true)),
+		{name: "replica.selector.class", value: value.Class(&b.RackAwareReplicaSelector, value.Is(rackAwareClass, true)).DeclaredAs("string"),
 			about: "Kafka's RackAwareReplicaSelector sends a consumer to a replica in its client.rack; with any other class, leaders serve all reads."},
 		{name: "fetch.max.bytes", initial: "57671680", value: value.Number(&b.FetchBytesMax, value.Int(1024)),
 			about: "Most bytes in one fetch response, whatever the client asks for."},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"math"
 	"time"
 
 	"github.com/kafsim/kafsim/node/config/internal/value"
@@ -34,7 +33,7 @@ func (g *Groups) settings() []setting {
 		{name: "offsets.topic.num.partitions", initial: "50", value: value.Number(&g.TopicPartitions, value.Int(1)),
 			about: "Partitions of __consumer_offsets."},
 		{name: "offsets.topic.replication.factor", safety: safeByDefault, concerns: FeatureGroups, initial: "3",
-			value: value.Number(&g.TopicReplicationFactor, value.Int(1).UpTo(math.MaxInt16)),
+			value: value.Number(&g.TopicReplicationFactor, value.Short(1)),
 			about: "Replicas of __consumer_offsets; with fewer brokers, no group works."},
 		{name: "offsets.topic.segment.bytes", initial: "104857600", value: value.Number(&g.TopicSegmentBytes, segmentBytes),
 			about: "Size at which a segment of __consumer_offsets rolls, and so can be compacted."},
@@ -99,7 +98,7 @@ func (t *Transactions) settings() []setting {
 		{name: "transaction.state.log.num.partitions", initial: "50", value: value.Number(&t.TopicPartitions, value.Int(1)),
 			about: "Partitions of __transaction_state."},
 		{name: "transaction.state.log.replication.factor", safety: safeByDefault, concerns: FeatureTransactions, initial: "3",
-			value: value.Number(&t.TopicReplicationFactor, value.Int(1).UpTo(math.MaxInt16)),
+			value: value.Number(&t.TopicReplicationFactor, value.Short(1)),
 			about: "Replicas of __transaction_state; with fewer brokers, no transaction works."},
 		{name: "transaction.state.log.min.isr", safety: safeByDefault, concerns: FeatureTransactions, initial: "2",
 			value: value.Number(&t.TopicMinInsyncReplicas, value.Int(1)),

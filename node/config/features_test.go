@@ -91,7 +91,9 @@ func TestDescribeGivesEachLevel(t *testing.T) {
 	for _, d := range config.DefaultBroker().Describe() {
 		require.Len(t, d.Layers, 1, d.Name)
 	}
-	for _, d := range config.DefaultBroker().DescribeTopic(nil) {
+	broker = config.DefaultBroker()
+	broker.EligibleLeaderReplicas = false // or else min.insync.replicas is set for the cluster
+	for _, d := range broker.DescribeTopic(nil) {
 		require.Len(t, d.Layers, 1, d.Name)
 	}
 }

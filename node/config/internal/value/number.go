@@ -14,8 +14,12 @@ const Forever = 100 * 365 * 24 * time.Hour
 // Bounds is an inclusive range of integers.
 type Bounds struct {
 	min, max int64
+	short    bool   // Kafka declares it so
 	reason   string // why min is higher than Kafka's, if it is
 }
+
+// Short is Java's short, from lowest up.
+func Short(lowest int64) Bounds { return Bounds{min: lowest, max: math.MaxInt16, short: true} }
 
 // Int is Java's int, from lowest up.
 func Int(lowest int64) Bounds { return Bounds{min: lowest, max: math.MaxInt32} }
@@ -65,6 +69,8 @@ func (b Bounds) bind(set func(int64), get func() int64) Value {
 	}
 	if b.max > math.MaxInt32 {
 		v.Type = "long"
+	} else if b.short {
+		v.Type = "short"
 	}
 	switch {
 	case b.max < math.MaxInt32:

@@ -103,3 +103,9 @@ func Class[T comparable](field *T, modelled Choice[T]) Value {
 	}
 	return v
 }
+
+// DeclaredAs gives the type that Kafka reports, where that is not the natural one.
+func (v Value) DeclaredAs(kind string) Value {
+	v.Type = kind
+	return v
+}
