@@ -1,19 +1,26 @@
 package reports
 
 import (
-	"bufio"
-	"cmp"
 	"io"
+	"strings"
 
 	"github.com/kafsim/kafsim/reports/internal/traffic"
 	"github.com/kafsim/kafsim/workloads"
 )
 
-// Capture writes a run's packets in the pcap format. Unless it is to be exact,
-// it has each message in the newest version that Wireshark 4.0 decodes.
-func Capture(out io.Writer, r *workloads.Recording, exact bool) error {
-	buffered := bufio.NewWriter(out)
-	capture := traffic.NewCapture(buffered, exact)
-	r.Tap(capture.Observe)
-	return cmp.Or(capture.Err(), buffered.Flush())
+// Capture writes a run's packets in the pcap format. Unless it is to be exact, it has only what
+// Wireshark 4.0 decodes, in the newest version that it does, and the note says what is missing.
+func Capture(path string, r *workloads.Recording, exact bool) (note string, err error) {
+	omitted := []string{"the controllers' listener"}
+	err = writeWhole(path, func(out io.Writer) error {
+		capture := traffic.NewCapture(out, exact)
+		r.Tap(capture.Observe)
+		omitted = append(omitted, tally(capture.Omitted)...)
+		return capture.Err()
+	})
+	if err != nil || exact {
+		return "", err
+	}
+	return "The capture has the protocol versions of Wireshark 4.0, and lacks what that cannot decode: " +
+		strings.Join(omitted, ", ") + ". --pcap-exact keeps every byte.", nil
 }

@@ -122,7 +122,7 @@ func endOf(r *workloads.Recording, record history.RecordID) string {
 			kinds = append(kinds, string(anomaly.Kind))
 		}
 	}
-	text := fmt.Sprintf("The final read did not find record %d%s.", record, excuseOf(h, record))
+	text := fmt.Sprintf("The final read did not find record %d%s.", record, excuseOf(h, record, len(kinds) > 0))
 	if len(places) > 0 {
 		text = fmt.Sprintf("The final read found record %d at %s.", record, strings.Join(places, " and at "))
 	}
@@ -133,15 +133,20 @@ func endOf(r *workloads.Recording, record history.RecordID) string {
 }
 
 // excuseOf says why a record need not be in the log, if there is a reason.
-func excuseOf(h *history.History, record history.RecordID) string {
+func excuseOf(h *history.History, record history.RecordID, isWitness bool) string {
 	send := h.Send(record)
 	switch op := &h.Ops[send.Op]; {
 	case op.Outcome != history.OK:
 		return ", which was never acknowledged"
 	case op.Transaction != history.NoTransaction && h.Ops[h.Transaction(op.Transaction).Op].Outcome != history.OK:
 		return ", whose transaction is not known to have committed"
-	case h.Policies[h.Partitions[send.Partition].Topic] != history.Policy{}:
-		return "; its topic has compaction or retention, which remove records"
+	case isWitness || send.Partition == history.NoPartition:
+	case slices.ContainsFunc(h.Trims, func(t history.Trim) bool {
+		return t.Partition == h.Partitions[send.Partition] && t.StartOffset > send.Offset
+	}):
+		return ", since the start of the log had moved past it"
+	case h.Policies[h.Partitions[send.Partition].Topic].Compacted:
+		return ", which compaction may have removed"
 	}
 	return ""
 }

@@ -2,17 +2,16 @@ package reports
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/kafsim/kafsim/reports/internal/journal"
 )
@@ -42,15 +41,16 @@ func pageFile[View any](name, templateName string, view View) file {
 		if err := pageTemplates().ExecuteTemplate(&page, templateName, view); err != nil {
 			return err
 		}
-		lines := bufio.NewWriter(out)
 		for line := range strings.SplitSeq(strings.ReplaceAll(page.String(), "\t", "    "), "\n") {
-			_, _ = lines.WriteString(Printable(line) + "\n") // Flush returns the first error
+			if _, err := io.WriteString(out, Printable(line)+"\n"); err != nil {
+				return err
+			}
 		}
-		return lines.Flush()
+		return nil
 	}}
 }
 
-// writeFiles writes each file whole or not at all, and returns the path of the first.
+// writeFiles writes the files side by side, and returns the path of the first.
 func writeFiles(directory string, files ...file) (string, error) {
 	if err := os.MkdirAll(directory, 0o777); err != nil {
 		return "", err
@@ -58,16 +58,34 @@ func writeFiles(directory string, files ...file) (string, error) {
 	failures := make([]error, len(files))
 	var writers sync.WaitGroup
 	for i, f := range files {
-		writers.Go(func() {
-			var content bytes.Buffer
-			if failures[i] = f.write(&content); failures[i] == nil {
-				failures[i] = maybe.WriteFile(filepath.Join(directory, f.name), content.Bytes(), 0o666)
-			}
-		})
+		writers.Go(func() { failures[i] = writeWhole(filepath.Join(directory, f.name), f.write) })
 	}
 	writers.Wait()
-	if err := errors.Join(failures...); err != nil {
+	if err := cmp.Or(failures...); err != nil {
 		return "", err
 	}
 	return filepath.Join(directory, files[0].name), nil
+}
+
+// writeWhole writes a file whole or not at all, without holding it in memory. A pipe or a device is written as it is.
+func writeWhole(target string, write func(io.Writer) error) error {
+	path, mode := fmt.Sprintf("%s.%d.partial", target, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL
+	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
+		path, mode = target, os.O_WRONLY
+	}
+	file, err := os.OpenFile(path, mode, 0o666)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	if err = cmp.Or(write(buffered), buffered.Flush(), file.Close()); path == target {
+		return err
+	}
+	if err == nil {
+		err = os.Rename(path, target)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }

@@ -76,7 +76,7 @@ func (o Observed) Write(directory string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return view.write(directory, append(historyFiles(o.History, o.Faults, o.Judgement, o.source), images...))
+	return view.write(directory, append(historyFiles(o.History, o.Faults, o.Judgement, o.source), images...), func() error { return nil })
 }
 
 func (o Observed) heading(anomalies []anomalyView) heading {

@@ -60,6 +60,14 @@ func sweep(t *testing.T, finding workloads.Finding, plan campaign.Plan, sets ...
 	return runner(finding).Sweep(t.Context(), plan)
 }
 
+func compareWithFile(t *testing.T, path, text string) {
+	t.Helper()
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	assert.Equal(t, read(t, path), text, path)
+}
+
 func TestTranscripts(t *testing.T) {
 	testdata, err := filepath.Abs("testdata")
 	require.NoError(t, err)
@@ -68,13 +76,7 @@ func TestTranscripts(t *testing.T) {
 	terminal := reports.Terminal{Out: &out, Command: []string{"kafsim"}}
 	compare := func(name string, err error) {
 		require.NoError(t, err)
-		path := filepath.Join(testdata, name)
-		if *update {
-			require.NoError(t, os.WriteFile(path, []byte(out.String()), 0o600))
-		}
-		want, err := os.ReadFile(path)
-		require.NoError(t, err)
-		assert.Equal(t, string(want), out.String(), name)
+		compareWithFile(t, filepath.Join(testdata, name), out.String())
 		out.Reset()
 	}
 	compare("pass.txt", terminal.Sweep(sweep(t, lostWrite, campaign.Plan{First: 1, Count: 2})))

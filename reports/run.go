@@ -41,13 +41,6 @@ const (
 func (run Run) Write(directory string) (string, error) {
 	r := run.Recording
 	view := &runView{Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: scenarioView(r.Scenario)}
-	if err := run.addAnomalies(view); err != nil {
-		return "", err
-	}
-	if view.heading = run.heading(view.Anomalies); view.Verdict == campaign.Pass {
-		view.Checks.Promises, _ = checksOf(r.Scenario.Workload)
-		view.Checks.AllHeld = len(r.Findings) == 0
-	}
 	run.addTimelines(view)
 	run.addFaults(view)
 	faults := struck(r.Faults)
@@ -61,7 +54,21 @@ func (run Run) Write(directory string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return view.write(directory, append(historyFiles(r.History, faults, judgementOf(r.Result, r.Examples), ""), images...))
+	files := append(historyFiles(r.History, faults, judgementOf(r.Result, r.Examples), ""), images...)
+	return view.write(directory, files, func() error { return run.addVerdict(view) })
+}
+
+// addVerdict does the run once more, to follow the anomalies' records over the network.
+func (run Run) addVerdict(view *runView) error {
+	r := run.Recording
+	if err := run.addAnomalies(view); err != nil {
+		return err
+	}
+	if view.heading = run.heading(view.Anomalies); view.Verdict == campaign.Pass {
+		view.Checks.Promises, _ = checksOf(r.Scenario.Workload)
+		view.Checks.AllHeld = len(r.Findings) == 0
+	}
+	return nil
 }
 
 func (run Run) heading(anomalies []anomalyView) heading {

@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"html/template"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,12 +159,18 @@ func (v *runView) addCharts(h *history.History, faults []history.Fault, anomalie
 	return images, nil
 }
 
-// write puts the page beside the files that it links.
-func (v *runView) write(directory string, files []file) (string, error) {
+// write puts the page beside the files that it links. While those are written, finish completes it.
+func (v *runView) write(directory string, files []file, finish func() error) (string, error) {
 	for _, f := range files {
 		v.Files = append(v.Files, f.name)
 	}
-	return writeFiles(directory, append([]file{pageFile(pageName, "run.html", v)}, files...)...)
+	page := file{pageName, func(out io.Writer) error {
+		if err := finish(); err != nil {
+			return err
+		}
+		return pageFile(pageName, "run.html", v).write(out)
+	}}
+	return writeFiles(directory, append([]file{page}, files...)...)
 }
 
 // setupView is what was run.

@@ -29,7 +29,7 @@ func (f *inspectFlags) add(command *cobra.Command) {
 	flags.DurationVar(&f.filter.To, "to", 0, "with --log, only those up to this simulated `TIME`")
 	flags.BoolVar(&f.filter.Messages, "messages", false, "with --log, each request and response too")
 	flags.Var(once{&f.pcap}, "pcap", "write the network's packets to `FILE`, for Wireshark")
-	flags.BoolVar(&f.exact, "pcap-exact", false, "with --pcap, keep protocol versions that are too new for Wireshark 4.0")
+	flags.BoolVar(&f.exact, "pcap-exact", false, "with --pcap, keep every byte, even what Wireshark 4.0 cannot decode")
 }
 
 func (f *inspectFlags) validate(given func(flag string) bool) error {
@@ -45,6 +45,8 @@ func (f *inspectFlags) validate(given func(flag string) bool) error {
 		return errors.New("--log and --json both take standard output: choose one")
 	case f.exact && f.pcap == "":
 		return errors.New("--pcap-exact needs --pcap")
+	case f.pcap == "-":
+		return errors.New("--pcap needs a file or a named pipe, since the verdict takes standard output")
 	case filepath.Ext(f.pcap) == ".json":
 		return fmt.Errorf("--pcap would overwrite %s, which looks like a case: name the capture, as in --pcap run.pcap", f.pcap)
 	}
@@ -62,31 +64,16 @@ func (f *inspectFlags) inspect(paths []string) error {
 	}
 	recording := workloads.Record(c.Scenario, c.Seed, c.Schedule)
 	if f.pcap != "" {
-		if err := f.capture(recording); err != nil {
+		note, err := reports.Capture(f.pcap, recording, f.exact)
+		if err != nil {
 			return fmt.Errorf("cannot write the capture %s: %w", f.pcap, err)
+		}
+		if note != "" {
+			_ = terminal(os.Stderr).Warnings([]string{note}) // without stderr there is nowhere to tell of it
 		}
 	}
 	if !f.log {
 		return nil
 	}
 	return terminal(os.Stdout).Log(recording, f.filter)
-}
-
-// capture writes the file whole or not at all, without holding it in memory. A pipe or a device is written as it is.
-func (f *inspectFlags) capture(recording *workloads.Recording) error {
-	path := f.pcap + ".partial"
-	if info, err := os.Stat(f.pcap); err == nil && !info.Mode().IsRegular() {
-		path = f.pcap
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(reports.Capture(file, recording, f.exact), file.Close()); path == f.pcap {
-		return err
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return os.Rename(path, f.pcap)
 }

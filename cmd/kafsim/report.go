@@ -37,6 +37,9 @@ func (r *reportCommand) run(command *cobra.Command, paths []string) error {
 		return errors.New("report needs one case or one directory of cases, such as kafsim-out")
 	}
 	root := paths[0]
+	if slices.Contains([]string{".edn", ".jsonl", ".gz"}, filepath.Ext(root)) {
+		return fmt.Errorf("%s is a history and not a case: `kafsim check --out DIR` writes the report of that", root)
+	}
 	cases, err := campaign.ReadCases(root)
 	if err != nil {
 		if page := filepath.Join(root, "report.html"); errors.Is(err, campaign.ErrNoCases) && exists(page) {

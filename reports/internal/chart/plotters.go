@@ -1,44 +1,81 @@
 package chart
 
 import (
+	"iter"
+	"time"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// Plot shades the faults, darker where they overlap, and marks the anomalies.
-func (f Frame) Plot(canvas draw.Canvas, p *plot.Plot) {
-	x, _ := p.Transforms(&canvas)
-	bottom, top := canvas.Min.Y, canvas.Max.Y
-	for _, fault := range f.Faults {
-		left := x(min(fault.From, f.End).Seconds())
-		right := max(left+1, x(min(fault.To, f.End).Seconds()))
-		canvas.FillPolygon(palette[shade], []vg.Point{{X: left, Y: bottom}, {X: right, Y: bottom}, {X: right, Y: top}, {X: left, Y: top}})
-	}
-	for _, anomaly := range f.Anomalies {
-		at := x(min(anomaly, f.End).Seconds())
-		canvas.StrokeLine2(draw.LineStyle{Color: palette[Red], Width: 1, Dashes: []vg.Length{3, 3}}, at, bottom, at, top)
+// Faults and points are drawn on a grid, so that an image does not grow with its history.
+
+// runs yields the start and the end of each stretch of equal counts other than zero.
+func runs(counts []int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for start, end := 0, 1; start < len(counts); end++ {
+			if end < len(counts) && counts[end] == counts[start] {
+				continue
+			}
+			if counts[start] != 0 && !yield(start, end) {
+				return
+			}
+			start = end
+		}
 	}
 }
 
-// dots is a scatter plot that leaves out each point that another would cover.
-// So its size does not grow with the history, and yet every outlier shows.
+// Plot shades the faults, darker where they overlap, and marks the anomalies.
+func (f Frame) Plot(canvas draw.Canvas, p *plot.Plot) {
+	const depthMax = 4
+	x, _ := p.Transforms(&canvas)
+	column := func(at time.Duration) int { return int(x(max(0, min(at, f.End)).Seconds()) - canvas.Min.X) }
+	depths := make([]int, column(f.End)+1)
+	for _, fault := range f.Faults {
+		for i, last := column(fault.From), column(fault.To); i <= last; i++ {
+			depths[i] = min(depths[i]+1, depthMax)
+		}
+	}
+	for start, end := range runs(depths) {
+		colour := palette[shade]
+		colour.A *= uint8(depths[start])
+		canvas.SetColor(colour)
+		canvas.Fill(vg.Rectangle{Min: vg.Point{X: canvas.Min.X + vg.Length(start), Y: canvas.Min.Y}, Max: vg.Point{X: canvas.Min.X + vg.Length(end), Y: canvas.Max.Y}}.Path())
+	}
+	for _, anomaly := range f.Anomalies {
+		at := x(min(anomaly, f.End).Seconds())
+		canvas.StrokeLine2(draw.LineStyle{Color: palette[Red], Width: 1, Dashes: []vg.Length{3, 3}}, at, canvas.Min.Y, at, canvas.Max.Y)
+	}
+}
+
+// dots is a scatter plot that fills each cell with a point in it, so that every outlier shows.
 type dots Series
 
 func (d dots) Plot(canvas draw.Canvas, p *plot.Plot) {
-	const size = 1.8
-	x, y := p.Transforms(&canvas)
-	radius := vg.Length(size / 2)
+	const cell = 1.5
+	margin := vg.Length(0.15)
 	if d.Colour != Blue {
-		radius = size // the rare outcomes must stand out
+		margin = 0.8 // the rare outcomes must stand out
 	}
-	taken := map[[2]int]bool{}
-	var path vg.Path
+	x, y := p.Transforms(&canvas)
+	size := canvas.Size()
+	rows := make([][]int, int(size.Y/cell)+1)
+	for i := range rows {
+		rows[i] = make([]int, int(size.X/cell)+1)
+	}
+	within := func(offset vg.Length, count int) int { return max(0, min(int(offset/cell), count-1)) }
 	for _, point := range d.points {
-		at := vg.Point{X: x(point.X), Y: y(point.Y)}
-		if cell := [2]int{int(at.X / size), int(at.Y / size)}; !taken[cell] {
-			taken[cell] = true
-			path = append(path, vg.Rectangle{Min: at.Sub(vg.Point{X: radius, Y: radius}), Max: at.Add(vg.Point{X: radius, Y: radius})}.Path()...)
+		row := rows[within(y(point.Y)-canvas.Min.Y, len(rows))]
+		row[within(x(point.X)-canvas.Min.X, len(row))] = 1
+	}
+	corner := func(column, row int, margin vg.Length) vg.Point {
+		return canvas.Min.Add(vg.Point{X: vg.Length(column)*cell + margin, Y: vg.Length(row)*cell + margin})
+	}
+	var path vg.Path
+	for i, row := range rows {
+		for start, end := range runs(row) {
+			path = append(path, vg.Rectangle{Min: corner(start, i, -margin), Max: corner(end, i+1, margin)}.Path()...)
 		}
 	}
 	canvas.SetColor(palette[d.Colour])

@@ -121,10 +121,16 @@ func ofCoordinator(e event.Event) string {
 	case event.MemberExpired:
 		return fmt.Sprintf("drops %s from group %s", e.Client, e.Group)
 	case event.OffsetsExpired:
-		return fmt.Sprintf("forgets the position of group %s in %s: the offsets have expired", e.Group, strings.Trim(fmt.Sprint(e.Partitions), "[]"))
+		return fmt.Sprintf("forgets the position of group %s, whose offsets have expired in %s", e.Group, partitions(e.Partitions))
 	case event.TransactionChanged:
 		text := fmt.Sprintf("moves transactional id %s to %s, producer epoch %d", e.TransactionalID, e.State, e.ProducerEpoch)
 		return text + when(e.Client != "", ", asked by "+e.Client)
 	}
 	return ""
+}
+func partitions(list []event.Partition) string {
+	if len(list) == 1 {
+		return list[0].String()
+	}
+	return fmt.Sprintf("%d partitions", len(list))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/workloads"
 )
 
@@ -34,6 +35,8 @@ type Capture struct {
 	flows  map[flowKey]*flow
 	buffer gopacket.SerializeBuffer
 	err    error
+	// Omitted counts, by API, the messages that Wireshark would call malformed.
+	Omitted map[string]int
 }
 
 type flowKey struct {
@@ -52,9 +55,10 @@ type flight struct {
 	end     uint32
 }
 
-// NewCapture starts a file. Unless it is to be exact, it has each message in a version that Wireshark knows.
+// NewCapture starts a file. Unless it is to be exact, it has each message in a version that Wireshark 4.0
+// knows. It then leaves out the others, and the controllers' listener, where Raft is not Kafka's.
 func NewCapture(out io.Writer, exact bool) *Capture {
-	c := &Capture{writer: pcapgo.NewWriterNanos(out), exact: exact, flows: map[flowKey]*flow{}, buffer: gopacket.NewSerializeBuffer()}
+	c := &Capture{writer: pcapgo.NewWriterNanos(out), exact: exact, Omitted: map[string]int{}, flows: map[flowKey]*flow{}, buffer: gopacket.NewSerializeBuffer()}
 	c.reader = NewReader(c.writeMessage)
 	c.err = c.writer.WriteFileHeader(snapshotLength, layers.LinkTypeRaw)
 	return c
@@ -66,6 +70,7 @@ func (c *Capture) Err() error { return c.err }
 // Observe takes a run's next packet.
 func (c *Capture) Observe(packet workloads.Packet) {
 	switch {
+	case packet.Port != node.DataPort && !c.exact:
 	case packet.Kind == netsim.PacketData:
 		c.reader.Observe(packet)
 	case !packet.Arrived:
@@ -86,7 +91,10 @@ func (c *Capture) flow(connection int, toListener bool) *flow {
 func (c *Capture) writeMessage(m *Message) {
 	frame := m.frame
 	if !c.exact {
-		frame = c.reader.forWireshark(m)
+		if frame = c.reader.forWireshark(m); frame == nil {
+			c.Omitted[m.Name()]++
+			return
+		}
 	}
 	data := append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...)
 	for ; len(data) > 0; data = data[min(len(data), segmentSizeMax):] {
@@ -111,7 +119,10 @@ func (c *Capture) write(packet workloads.Packet, data []byte) {
 		tcp.SrcPort, tcp.DstPort = tcp.DstPort, tcp.SrcPort
 	}
 	if tcp.SYN {
-		tcp.Options = []layers.TCPOption{{OptionType: layers.TCPOptionKindWindowScale, OptionData: []byte{windowScale}}}
+		tcp.Options = []layers.TCPOption{
+			{OptionType: layers.TCPOptionKindMSS, OptionData: binary.BigEndian.AppendUint16(nil, segmentSizeMax)},
+			{OptionType: layers.TCPOptionKindWindowScale, OptionData: []byte{windowScale}},
+		}
 	}
 	if out.next += uint32(len(data)); tcp.SYN || tcp.FIN {
 		out.next++

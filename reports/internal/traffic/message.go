@@ -3,6 +3,7 @@ package traffic
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -79,7 +80,12 @@ func (r *Reader) Observe(packet workloads.Packet) {
 		}
 		return
 	}
-	s.partial, packet.Data = append(s.partial, packet.Data...), nil
+	if len(s.partial) == 0 {
+		s.partial = slices.Clip(packet.Data) // so that appending to it copies it
+	} else {
+		s.partial = append(s.partial, packet.Data...)
+	}
+	packet.Data = nil
 	for len(s.partial) >= sizeBytes {
 		size := sizeBytes + int(binary.BigEndian.Uint32(s.partial))
 		if len(s.partial) < size {

@@ -3,8 +3,6 @@ package traffic
 import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/kafsim/kafsim/node"
 )
 
 // wiresharkVersions has the newest version of each API that Wireshark 4.0 decodes.
@@ -19,10 +17,14 @@ var wiresharkVersions = map[kmsg.Key]int16{
 	kmsg.AlterPartitionAssignments: 0, kmsg.ListPartitionReassignments: 0,
 }
 
-// forWireshark returns a message's frame in a version that Wireshark decodes, if there is one.
+// forWireshark returns a message's frame in a version that Wireshark 4.0 decodes, or nil if there is none.
 func (r *Reader) forWireshark(m *Message) []byte {
 	version, known := wiresharkVersions[m.Key]
-	if !known || m.Version <= version || m.Port != node.DataPort {
+	// In the answer to WriteTxnMarkers it expects a throttle time, which Kafka has never sent.
+	if !known || m.Key == kmsg.WriteTxnMarkers && !m.ToListener {
+		return nil
+	}
+	if m.Version <= version {
 		return m.frame
 	}
 	body := m.Decode()

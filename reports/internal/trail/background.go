@@ -67,7 +67,8 @@ func (f *follower) stepOf(entry workloads.Event) (step Step, concerns bool) {
 	case event.BecameLeader:
 		concerns, step.minor = e.Partition == f.partition && !f.hasTold(entry), true
 	case event.LogCompacted:
-		concerns = e.Partition == f.partition && e.TombstonesRemoved > 0 && f.anomaly.Kind == checker.MissedTombstone
+		concerns = e.Partition == f.partition && e.TombstonesRemoved > 0 && f.anomaly.Kind == checker.MissedTombstone &&
+			!slices.ContainsFunc(f.placements, func(p placement) bool { return p.offset >= e.EndOffset || p.leader != entry.Node })
 	case event.GroupRebalanced:
 		concerns, step.minor = e.Group == f.anomaly.Group, true
 	case event.MemberExpired:

@@ -65,7 +65,7 @@ func (r *replicas) observe(e workloads.Event) {
 			if what.AsLeader && c.node == e.Node && c.partition == what.Partition && c.offset < what.Offset && !r.committed[c.slot] {
 				r.committed[c.slot] = true
 				state := r.states[c.partition]
-				r.tell(e, Plain, fmt.Sprintf("lets consumers see offset %d: the ISR (%s; at least %d needed) has it", c.offset, journal.Nodes(state.ISR), state.MinISR))
+				r.tell(e, Plain, fmt.Sprintf("counts offset %d as replicated; in sync (ISR): %s; minimum %d", c.offset, journal.Nodes(state.ISR), state.MinISR))
 			}
 		}
 	case event.MarkerWritten:
@@ -124,7 +124,7 @@ func (r *replicas) append(e workloads.Event, batch event.Appended) {
 		if !r.follows(record) {
 			continue
 		}
-		placed := placement{place, record, e.Time}
+		placed := placement{place, record, e.Time, e.Node}
 		r.copies = append(r.copies, replicaCopy{placed, e.Node})
 		r.stored = append(r.stored, storage{journal.Node(e.Node), offset, record, e.Time})
 		if batch.AsLeader {

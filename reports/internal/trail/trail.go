@@ -93,6 +93,7 @@ type placement struct {
 	slot
 	record history.RecordID
 	time   time.Duration
+	leader int32
 }
 
 // slot identifies what a log holds at an offset, since an epoch has one leader.
