@@ -30,6 +30,9 @@ type Conn struct {
 // OnReady sets the callback of an accepted connection.
 func (c *Conn) OnReady(ready func()) { c.ready = c.process.NewTimer(ready) }
 
+// PeerName names the machine that an accepted connection comes from.
+func (c *Conn) PeerName() string { return c.peer.host.machine.Name() }
+
 // Established reports whether the handshake has succeeded.
 func (c *Conn) Established() bool { return c.established }
 

@@ -11,10 +11,13 @@ import (
 	"time"
 
 	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/security"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/internal/auth"
+	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/quorum"
 	"github.com/kafsim/kafsim/sim"
 )
@@ -50,17 +53,22 @@ type Hosting struct {
 	// DataBytesMax bounds all data disks together. From there on producers get
 	// KAFKA_STORAGE_ERROR, while replication and the coordinators go on.
 	DataBytesMax int64
+	// Security, if set, applies to the connections from the machine named Gateway.
+	// Each of those must begin with the frame of a wire.Origin.
+	Security *security.Settings
+	Gateway  string
 }
 
 // Cluster is a set of nodes that form one Kafka cluster.
 type Cluster struct {
-	network *netsim.Network
-	options Options
-	id      string
-	cost    wire.Cost
-	nodes   []*Node
-	voters  []quorum.Voter
-	decided int64 // the metadata offset of the latest decision reported
+	network    *netsim.Network
+	options    Options
+	id         string
+	cost       wire.Cost
+	nodes      []*Node
+	voters     []quorum.Voter
+	firstUsers []metadata.Credential
+	decided    int64 // the metadata offset of the latest decision reported
 }
 
 // NewCluster adds a cluster's machines to a world. No node runs until it is started.
@@ -97,6 +105,9 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 		for i, public := range options.Hosting.Advertised {
 			network.Alias(public, c.nodes[i].address(DataPort))
 		}
+	}
+	if settings, _ := c.security(); settings != nil {
+		c.firstUsers = auth.FirstUsers(settings, world.Rand(options.Prefix+"salts"))
 	}
 	return c, nil
 }
@@ -138,6 +149,13 @@ func (c *Cluster) DataBytes() (bytes int64) {
 		bytes += n.dataDisk.Used()
 	}
 	return bytes
+}
+
+func (c *Cluster) security() (settings *security.Settings, gateway string) {
+	if hosting := c.options.Hosting; hosting != nil {
+		return hosting.Security, hosting.Gateway
+	}
+	return nil, ""
 }
 
 func (c *Cluster) isFull() bool {

@@ -121,10 +121,11 @@ func (n *Node) address(port int) netsim.Address {
 
 func (i *incarnation) boot() {
 	n, c := i.node, i.node.cluster
+	security, gateway := c.security()
 	if n.isController {
 		i.controller = controller.Start(i.process, c.network, n.metadataDisk.Mount(i.process), controller.Options{
 			ID: n.id, ClusterID: c.id, Voters: c.voters, Config: c.options.Config, Cost: c.cost,
-			Emit: i.emit, Halt: i.halt,
+			Hosted: security != nil, FirstUsers: c.firstUsers, Emit: i.emit, Halt: i.halt,
 			Decided: func(offset int64, e event.Event) { c.reportDecision(n, offset, e) },
 		})
 	}
@@ -133,6 +134,9 @@ func (i *incarnation) boot() {
 			ID: n.id, Port: DataPort, Config: c.options.Config, Cost: c.cost,
 			Connect: i.connect, Emit: i.emit, Halt: i.halt, Full: c.isFull,
 		})
+		if i.broker != nil && security != nil {
+			i.broker.Secure(security, gateway)
+		}
 	}
 }
 

@@ -60,6 +60,7 @@ func Open(s *scenario.Scenario, options OpenOptions) (*OpenRun, error) {
 	world := sim.NewWorld(options.Seed)
 	t := &trial{scenario: s, world: world, replication: checker.NewReplication(), chronicle: newChronicle()}
 	r := &OpenRun{World: world, Network: netsim.New(world, options.Network), trial: t, eventsLeft: options.EventsMax}
+	options.Hosting.Gateway = outsideName
 	var err error
 	r.Cluster, err = node.NewCluster(world, r.Network, node.Options{
 		Brokers: s.Cluster.Brokers, Controllers: s.Cluster.Controllers, Dedicated: s.Cluster.Dedicated, Racks: s.Cluster.Racks,

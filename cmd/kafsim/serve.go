@@ -127,7 +127,7 @@ func (s *serveCommand) prepare(arguments []string) (err error) {
 	}
 	s.options.Faults = s.overrides.Faults != ""
 	if s.options.Scenario, err = scenario.Load(name, s.overrides); err == nil {
-		notify(s.options.Scenario)
+		notify(asServed(*s.options.Scenario))
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 type Call struct {
 	ClientID      string
 	CorrelationID int32
+	Origin        Origin // of a client outside the simulation
 
 	server     *Server
 	stream     stream
@@ -25,6 +26,11 @@ type Call struct {
 	lastActive time.Duration
 	resume     *sim.Timer
 	idle       *sim.Timer
+
+	gated     bool // the connection comes from the gateway
+	guard     Guard
+	amend     func(kmsg.Response)
+	dismissed bool
 }
 
 func newCall(server *Server, conn *netsim.Conn) *Call {
@@ -32,6 +38,7 @@ func newCall(server *Server, conn *netsim.Conn) *Call {
 		server:     server,
 		stream:     stream{conn: conn, frameSizeMax: server.options.RequestSizeMax},
 		lastActive: server.process.Now(),
+		gated:      server.Gate != nil && conn.PeerName() == server.Gate.Gateway,
 	}
 	c.resume = server.process.NewTimer(c.serve)
 	c.idle = server.process.NewTimer(c.closeIfIdle)
@@ -46,10 +53,17 @@ func newCall(server *Server, conn *netsim.Conn) *Call {
 // is encoded at once, so the caller may reuse it.
 func (c *Call) Reply(response kmsg.Response) {
 	if !c.closed {
+		if c.amend != nil {
+			c.amend(response)
+		}
 		response.SetVersion(c.version)
 		frame := appendResponse(c.stream.beginFrame(), response, c.CorrelationID)
 		c.server.process.Spend(c.server.options.Cost.of(len(frame)))
-		c.stream.endFrame(frame)
+		if frame == nil && c.gated { // the gateway would pass an empty frame on
+			c.close()
+		} else {
+			c.stream.endFrame(frame)
+		}
 	}
 	c.Finish()
 }
@@ -57,7 +71,10 @@ func (c *Call) Reply(response kmsg.Response) {
 // Finish ends the call without a response, as for a Produce with acks=0.
 func (c *Call) Finish() {
 	sim.Assert(c.open, "a request is answered once")
-	c.open = false
+	c.open, c.amend = false, nil
+	if c.dismissed && !c.closed {
+		c.close()
+	}
 	c.lastActive = c.server.process.Now()
 	if !c.serving && !c.closed && c.stream.readable() {
 		c.resume.Reset(0)
@@ -78,7 +95,7 @@ func (c *Call) serve() {
 		if frame == nil && err == nil {
 			break
 		}
-		if err != nil || !c.dispatch(frame) {
+		if err != nil || c.gated && !c.dispatchGuarded(frame) || !c.gated && !c.dispatch(frame) {
 			c.close()
 		}
 	}
@@ -109,6 +126,9 @@ func (c *Call) dispatch(frame []byte) bool {
 		return false
 	}
 	c.open = true
+	if c.gated && !c.guard.Admit(request) {
+		return true
+	}
 	if screen := c.server.Screen; screen == nil || !screen(c, request) {
 		api.handle(c, request)
 	}

@@ -14,7 +14,7 @@ type Relay struct{ stream stream }
 
 // NewRelay carries frames over a connection.
 func NewRelay(conn *netsim.Conn) *Relay {
-	return &Relay{stream{conn: conn, frameSizeMax: math.MaxInt32}}
+	return &Relay{stream{conn: conn, frameSizeMax: math.MaxInt32, takesEmpty: true}}
 }
 
 // Ready sends what waited for room, and reports whether all of it has gone.

@@ -37,6 +37,8 @@ type Server struct {
 	Features func(*kmsg.ApiVersionsResponse)
 	// Screen, if set, sees each request before its handler. If it ends the call it returns true.
 	Screen func(*Call, kmsg.Request) (ended bool)
+	// Gate, if set, guards the connections of real clients. Its guards come before Screen.
+	Gate *Gate
 
 	process *sim.Process
 	network *netsim.Network

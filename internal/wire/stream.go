@@ -27,6 +27,7 @@ var errFrameSize = errors.New("frame size out of range")
 type stream struct {
 	conn         *netsim.Conn
 	frameSizeMax int
+	takesEmpty   bool // as the last answer of a SASL login in bare frames can be
 
 	unread    []byte // received, not yet returned as a frame
 	assembled bool   // unread is our own copy, which may be appended to
@@ -40,7 +41,7 @@ func (s *stream) readFrame() ([]byte, error) {
 	for {
 		if len(s.unread) >= sizeBytes {
 			size := int(int32(binary.BigEndian.Uint32(s.unread)))
-			if size <= 0 || size > s.frameSizeMax {
+			if size < 0 || size == 0 && !s.takesEmpty || size > s.frameSizeMax {
 				return nil, errFrameSize
 			}
 			if end := sizeBytes + size; len(s.unread) >= end {

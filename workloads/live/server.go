@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kafsim/kafsim/internal/security"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
@@ -37,7 +38,7 @@ const (
 
 // Options describe a server. The zero value is the reference scenario's cluster on free loopback ports.
 type Options struct {
-	// Scenario gives the cluster, its settings and its first topics. Its clients do not run.
+	// Scenario gives the cluster, its settings, its security and its first topics. Its clients do not run.
 	Scenario *scenario.Scenario
 	Seed     uint64
 	// Faults lets the scenario's faults strike, round after round.
@@ -47,8 +48,6 @@ type Options struct {
 	Listen string
 	// Advertise is the HOST, or the first HOST:PORT, that clients are told to connect to.
 	Advertise string
-	// TLS, if set, secures the brokers' sockets.
-	TLS *tls.Config
 
 	// DataBytesMax bounds the logs of all replicas together.
 	DataBytesMax int64
@@ -88,21 +87,25 @@ func Start(options Options) (*Server, error) {
 			return nil, err
 		}
 	}
+	secured, sockets, err := readSecurity(options.Scenario)
+	if err != nil {
+		return nil, err
+	}
 	listeners, advertised, err := listen(options, options.Scenario.Cluster.Brokers)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{options: options}
-	if err := s.boot(advertised); err != nil {
+	if err := s.boot(advertised, secured); err != nil {
 		closeAll(listeners)
 		return nil, err
 	}
-	s.open(listeners)
+	s.open(listeners, sockets)
 	return s, nil
 }
 
 // boot takes the cluster through its start in simulated time.
-func (s *Server) boot(advertised []netsim.Address) (err error) {
+func (s *Server) boot(advertised []netsim.Address, secured *security.Settings) (err error) {
 	for _, address := range advertised {
 		s.bootstrap = append(s.bootstrap, address.String())
 	}
@@ -110,7 +113,7 @@ func (s *Server) boot(advertised []netsim.Address) (err error) {
 	s.run, err = workloads.Open(s.options.Scenario, workloads.OpenOptions{
 		Seed:    s.options.Seed,
 		Network: netsim.Profile{Loopback: hop, WithinRack: hop, AcrossRacks: hop, BufferBytes: 2 << 20},
-		Hosting: node.Hosting{Advertised: advertised, DataBytesMax: s.options.DataBytesMax},
+		Hosting: node.Hosting{Advertised: advertised, DataBytesMax: s.options.DataBytesMax, Security: secured},
 		Events:  s.observe, EventsMax: eventsMin + eventsPerRecord*s.options.RecordsMax,
 	})
 	if err != nil {
@@ -130,14 +133,14 @@ func (s *Server) boot(advertised []netsim.Address) (err error) {
 	return nil
 }
 
-func (s *Server) open(listeners []net.Listener) {
+func (s *Server) open(listeners []net.Listener, sockets *tls.Config) {
 	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() })
 	s.bridge = bridge.New(bridge.Options{
 		Loop: s.loop, Network: s.run.Network, Process: s.run.Outside, RequestSizeMax: int(s.options.Scenario.Broker.RequestBytesMax),
 	})
 	for i, listener := range listeners {
-		if s.options.TLS != nil {
-			listener = tls.NewListener(listener, s.options.TLS)
+		if sockets != nil {
+			listener = tls.NewListener(listener, sockets)
 		}
 		broker := s.run.Cluster.Nodes()[i]
 		s.bridge.Serve(listener, s.run.Cluster.Bootstrap()[i], func() bridge.Watcher { return s.tap.Watch(broker) })

@@ -59,6 +59,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), overridden.rest); err != nil {
 		return nil, err
 	}
+	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
 	if err := cmp.Or(s.checkSize(), s.checkProgram()); err != nil {
 		return nil, err
 	}

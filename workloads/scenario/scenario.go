@@ -44,7 +44,8 @@ type Scenario struct {
 
 	// values holds what was given of Broker, Producer and Consumer. It has no
 	// secret and nothing that is specific to a host.
-	values config.Values
+	values  config.Values
+	secrets *secrets
 	// variety is nil unless each seed draws a scenario of its own.
 	variety *variety
 }

@@ -43,7 +43,7 @@ func (b *Broker) serveGroups() {
 
 func serveGroup[R kmsg.Request](b *Broker, versionMin, versionMax int16, handle func(group.Caller, R)) {
 	wire.Handle(b.server, versionMin, versionMax, onDisk(b, func(call *wire.Call, request R) {
-		handle(group.Caller{ClientID: call.ClientID, Reply: call.Reply}, request)
+		handle(callerOf(call), request)
 	}))
 }
 

@@ -1,6 +1,8 @@
 package control
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -46,6 +48,12 @@ func Refusal(request kmsg.Request, cause *kerr.Error, message *string) kmsg.Resp
 		return &kmsg.IncrementalAlterConfigsResponse{Resources: each(request.Resources, func(wanted kmsg.IncrementalAlterConfigsRequestResource) result {
 			return result{ResourceType: wanted.ResourceType, ResourceName: wanted.ResourceName, ErrorCode: code, ErrorMessage: message}
 		})}
+	case *kmsg.CreateACLsRequest:
+		return &kmsg.CreateACLsResponse{Results: slices.Repeat([]kmsg.CreateACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(request.Creations))}
+	case *kmsg.DeleteACLsRequest:
+		return &kmsg.DeleteACLsResponse{Results: slices.Repeat([]kmsg.DeleteACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(request.Filters))}
+	case *kmsg.AlterUserSCRAMCredentialsRequest:
+		return &kmsg.AlterUserSCRAMCredentialsResponse{Results: CredentialResults(request, code, message)}
 	default:
 		return &kmsg.ElectLeadersResponse{ErrorCode: code}
 	}
@@ -81,6 +89,12 @@ func IsRefusal(response kmsg.Response, cause *kerr.Error) bool {
 		return len(r.Resources) > 0 && r.Resources[0].ErrorCode == code
 	case *kmsg.IncrementalAlterConfigsResponse:
 		return len(r.Resources) > 0 && r.Resources[0].ErrorCode == code
+	case *kmsg.CreateACLsResponse:
+		return len(r.Results) > 0 && r.Results[0].ErrorCode == code
+	case *kmsg.DeleteACLsResponse:
+		return len(r.Results) > 0 && r.Results[0].ErrorCode == code
+	case *kmsg.AlterUserSCRAMCredentialsResponse:
+		return len(r.Results) > 0 && r.Results[0].ErrorCode == code
 	default:
 		return false
 	}

@@ -30,6 +30,10 @@ type Options struct {
 	Config    config.Broker
 	Cost      wire.Cost
 
+	// Hosted says that the cluster has real clients, who manage ACLs and users.
+	Hosted     bool
+	FirstUsers []metadata.Credential
+
 	// Emit is told when this controller becomes the active one.
 	Emit func(event.Event)
 	// Decided is told of committed decisions, before any broker can learn of
@@ -78,6 +82,9 @@ func Start(process *sim.Process, network *netsim.Network, fs *disk.FS, options O
 	c.feed = newFeed(c)
 	c.sessionTimer = process.NewTimer(c.expireSession)
 	c.serveDecisions()
+	if options.Hosted {
+		c.serveSecurity()
+	}
 	c.server.Listen()
 	return c
 }

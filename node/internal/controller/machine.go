@@ -41,6 +41,7 @@ func (m machine) Lead(term uint64) {
 	sim.Assert(err == nil, "an image loads its own snapshot")
 
 	m.decider = newDecider(m.process, image, settings, m.random, m.process.Now)
+	m.addFirstUsers()
 	m.sessionTimer.ResetAt(m.decider.nextExpiry())
 	m.repeat(uncleanElectionInterval, m.decider.electUncleanLeaders)
 	if settings.AutoLeaderRebalance {

@@ -51,7 +51,8 @@ type consumerMember struct {
 	clientID, clientHost string
 	topics               []string
 	regex                string
-	pattern              *regexp.Regexp // nil without regex
+	pattern              *regexp.Regexp    // nil without regex
+	maySee               func(string) bool // of its latest heartbeat; may be nil
 	assignor             *string
 	rebalanceMillis      int32
 
@@ -231,7 +232,7 @@ func (g *group) expireConsumers() {
 }
 
 func (m *consumerMember) subscribes(topic string) bool {
-	return slices.Contains(m.topics, topic) || m.pattern != nil && m.pattern.MatchString(topic)
+	return slices.Contains(m.topics, topic) || m.pattern != nil && m.pattern.MatchString(topic) && (m.maySee == nil || m.maySee(topic))
 }
 
 // setRegex takes RE2's syntax, as Kafka does. It must match a topic's whole name.

@@ -154,7 +154,7 @@ func (g *group) advance(draft *consumerGroup, known *consumerMember, h *heartbea
 	draft.put(updated)
 
 	changed := known == nil || !slices.Equal(before.topics, updated.topics) || before.regex != updated.regex || orEmpty(before.assignor) != orEmpty(updated.assignor)
-	if changed || draft.imageVersion != s.imageVersion {
+	if changed || draft.imageVersion != s.imageVersion || updated.pattern != nil && updated.maySee != nil {
 		if hash := draft.hashTopics(s.host.Image); changed || hash != draft.topicsHash {
 			draft.epoch, draft.topicsHash = draft.epoch+1, hash
 		}
@@ -185,6 +185,7 @@ func (m *consumerMember) updatedBy(h *heartbeat) (consumerMember, *kerr.Error) {
 		updated.epoch, updated.previousEpoch = epochJoining, epochJoining
 	}
 	updated.id, updated.clientID, updated.clientHost = h.MemberID, h.caller.ClientID, h.caller.Host
+	updated.maySee = h.caller.MaySee
 	updated.instanceID, updated.rackID = cmp.Or(h.InstanceID, m.instanceID), cmp.Or(h.RackID, m.rackID)
 	updated.assignor = cmp.Or(h.ServerAssignor, m.assignor)
 	if h.RebalanceTimeoutMillis != unchangedTimeout {

@@ -32,6 +32,8 @@ type Host struct {
 type Caller struct {
 	ClientID string
 	Host     string
+	// MaySee limits the topics that a pattern matches. It is nil for a caller who may see all.
+	MaySee func(topic string) bool
 	// Reply is called exactly once, at once or later.
 	Reply func(kmsg.Response)
 }

@@ -19,6 +19,8 @@ const (
 	kindRemoveTopic
 	kindSetPartition
 	kindSetProducerIDs
+	kindSetACL
+	kindSetCredential
 )
 
 // Encode puts records, of which there is at least one, in a batch that begins at the offset.
@@ -76,6 +78,10 @@ func newRecord(kind byte) Record {
 		return &SetPartition{}
 	case kindSetProducerIDs:
 		return &SetProducerIDs{}
+	case kindSetACL:
+		return &SetACL{}
+	case kindSetCredential:
+		return &SetCredential{}
 	default:
 		return nil
 	}

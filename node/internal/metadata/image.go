@@ -33,6 +33,9 @@ type Image struct {
 	topics  []*Topic  // by name
 	byName  map[string]*Topic
 	byID    map[TopicID]*Topic
+
+	acls        []ACL        // sorted
+	credentials []Credential // sorted
 }
 
 // Broker is a broker's latest registration.

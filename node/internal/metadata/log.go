@@ -70,6 +70,12 @@ func (m *Image) Snapshot() []byte {
 			records = append(records, &SetPartition{TopicID: topic.ID, Index: int32(index), Partition: partition})
 		}
 	}
+	for _, acl := range m.acls {
+		records = append(records, &SetACL{ACL: acl})
+	}
+	for _, credential := range m.credentials {
+		records = append(records, &SetCredential{Credential: credential})
+	}
 	return Encode(m.NextOffset, 0, records)
 }
 
@@ -83,6 +89,7 @@ func (m *Image) Load(snapshot []byte) (*Delta, error) {
 		return nil, fmt.Errorf("a metadata snapshot ends at offset %d, before the image at %d", offset, m.NextOffset)
 	}
 	delta := &Delta{}
+	m.acls, m.credentials = nil, nil
 	for _, r := range slices.Concat(m.removalsBefore(records), records) {
 		if err := r.apply(m, delta); err != nil {
 			return nil, fmt.Errorf("metadata snapshot at offset %d: %w", offset, err)

@@ -11,7 +11,7 @@ import (
 	"github.com/kafsim/kafsim/node/event"
 )
 
-// Record is one change of the metadata: a pointer to a struct of this file.
+// Record is one change of the metadata: a pointer to a struct of this package.
 type Record interface {
 	appendTo(data []byte) []byte
 	readFrom(reader *kbin.Reader)

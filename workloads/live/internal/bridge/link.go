@@ -73,6 +73,9 @@ func (l *link) readRequests() {
 	loop, pump := l.bridge.options.Loop, l.pump
 	defer loop.Post(pump)
 	defer close(l.requests)
+	if l.introduce() != nil {
+		return
+	}
 	reader := bufio.NewReaderSize(l.socket, readBufferSize)
 	for {
 		frame, err := l.readFrame(reader)
