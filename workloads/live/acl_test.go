@@ -94,8 +94,8 @@ func TestAFetchSessionFollowsTheACLs(t *testing.T) {
 	require.Empty(t, errorCodes(next()))
 
 	grant(t, c.Bootstrap(), "deny alice read topic *")
-	c.produce(c.client(as("admin")), "secret")
 	assert.Equal(t, []int16{kerr.TopicAuthorizationFailed.Code}, errorCodes(next()))
+	c.produce(c.client(as("admin")), "secret")
 	assert.Empty(t, next().Topics[0].Partitions[0].RecordBatches)
 
 	denials := kmsg.DeleteACLsRequestFilter{

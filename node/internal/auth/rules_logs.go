@@ -47,39 +47,24 @@ func isTransactional(topic kmsg.ProduceRequestTopic) bool {
 	})
 }
 
-// fetch lets nobody pose as a follower. A consumer's topics are judged in the
-// response, since a request in a fetch session names only what has changed.
+// fetch lets nobody pose as a follower. The broker checks a consumer's topics, which its fetch session holds.
 func (s *Session) fetch(request *kmsg.FetchRequest) ruling {
 	replicaID := request.ReplicaID
 	if request.Version >= fetchVersionReplicaState {
 		replicaID = request.ReplicaState.ID
 	}
-	switch {
-	case s.unrestricted || replicaID >= 0 && s.May(clusterAction, cluster()):
+	if replicaID < 0 || s.May(clusterAction, cluster()) {
 		return admit()
-	case replicaID >= 0:
-		return ruling{outcome: answered, answer: &kmsg.FetchResponse{Topics: each(request.Topics, func(t kmsg.FetchRequestTopic) kmsg.FetchResponseTopic {
-			return kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: each(t.Partitions, func(p kmsg.FetchRequestTopicPartition) kmsg.FetchResponseTopicPartition {
-				return noRecords(p.Partition, kerr.TopicAuthorizationFailed.Code)
-			})}
-		})}}
-	case slices.ContainsFunc(request.Topics, func(t kmsg.FetchRequestTopic) bool { return s.checkTopic(read, t.Topic, t.TopicID) != 0 }):
-		request.MaxWaitMillis = 0
 	}
-	return then(admit(), func(response *kmsg.FetchResponse) {
-		for _, t := range response.Topics {
-			code := s.checkTopic(read, t.Topic, t.TopicID)
-			for i := 0; code != 0 && i < len(t.Partitions); i++ {
-				t.Partitions[i] = noRecords(t.Partitions[i].Partition, code)
-			}
-		}
-	})
-}
-
-func noRecords(index int32, code int16) kmsg.FetchResponseTopicPartition {
-	answer := kmsg.NewFetchResponseTopicPartition()
-	answer.Partition, answer.ErrorCode, answer.HighWatermark, answer.RecordBatches = index, code, -1, []byte{}
-	return answer
+	return ruling{outcome: answered, answer: &kmsg.FetchResponse{Topics: each(request.Topics, func(t kmsg.FetchRequestTopic) kmsg.FetchResponseTopic {
+		return kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: each(t.Partitions,
+			func(p kmsg.FetchRequestTopicPartition) kmsg.FetchResponseTopicPartition {
+				answer := kmsg.NewFetchResponseTopicPartition()
+				answer.Partition, answer.ErrorCode, answer.HighWatermark, answer.RecordBatches = p.Partition, kerr.TopicAuthorizationFailed.Code, -1, []byte{}
+				answer.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+				return answer
+			})}
+	})}}
 }
 
 func (s *Session) listOffsets(request *kmsg.ListOffsetsRequest) ruling {

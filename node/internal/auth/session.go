@@ -62,6 +62,9 @@ func (s *Session) become(user string) {
 	s.unrestricted = !s.Settings.Authorizer || slices.Contains(s.Settings.SuperUsers, s.principal)
 }
 
+// Unrestricted reports whether no ACL binds the client.
+func (s *Session) Unrestricted() bool { return s.unrestricted }
+
 // TakeFrame implements wire.Guard.
 func (s *Session) TakeFrame(frame []byte) (taken bool) {
 	switch {

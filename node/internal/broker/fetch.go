@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/wire"
+	"github.com/kafsim/kafsim/node/internal/auth"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/replica"
 )
@@ -44,6 +45,9 @@ func (b *Broker) fetch(call *wire.Call, request *kmsg.FetchRequest) {
 	if err != nil {
 		call.Reply(&kmsg.FetchResponse{ErrorCode: err.Code})
 		return
+	}
+	if guard := call.Guard(); guard != nil {
+		s.authorize(guard.(*auth.Session))
 	}
 	bytesMax := min(request.MaxBytes, b.options.Config.FetchBytesMax)
 	s.pending = pendingFetch{

@@ -63,6 +63,7 @@ type fetchPartition struct {
 	position replica.Position
 	bytesMax int
 	active   bool               // listed in the session's active
+	denied   bool               // to the fetcher, by the ACLs
 	replica  *replica.Partition // watched while set
 	outlook  replica.Outlook    // kept current while the session has a request
 
@@ -197,6 +198,9 @@ func (p *fetchPartition) topic() *metadata.Topic {
 func (p *fetchPartition) locate() (err *kerr.Error) {
 	if p.replica != nil && !p.replica.Retired() {
 		return nil
+	}
+	if p.denied {
+		return kerr.TopicAuthorizationFailed
 	}
 	p.unwatch()
 	b, topic := p.session.broker, p.topic()

@@ -104,6 +104,27 @@ func (b *Broker) describeCredentials(call *wire.Call, request *kmsg.DescribeUser
 	call.Reply(response)
 }
 
+// authorize marks the partitions that a fetcher may not read. Its guard cannot,
+// since a request in a session names only what has changed.
+func (s *fetchSession) authorize(client *auth.Session) {
+	if client.Unrestricted() {
+		return
+	}
+	for _, p := range s.partitions {
+		name := p.key.topic
+		if topic := p.topic(); topic != nil {
+			name = topic.Name
+		} else if s.byID {
+			p.denied = false // for it will be found unknown
+			p.unwatch()
+			continue
+		}
+		if p.denied = !s.reader.IsFollower() && !client.May(kmsg.ACLOperationRead, auth.Topic(name)); p.denied {
+			p.unwatch()
+		}
+	}
+}
+
 // callerOf tells the group coordinator who asks.
 func callerOf(call *wire.Call) group.Caller {
 	caller := group.Caller{ClientID: call.ClientID, Reply: call.Reply}
