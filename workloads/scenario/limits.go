@@ -44,6 +44,12 @@ func (s *Scenario) checkSize() error {
 		return fmt.Errorf("the topics have %d partitions in all: the limit is %d", partitions, partitionsMax)
 	}
 	w := s.Workload
+	if count := s.Broker.Groups.TopicPartitions; w.Program.UsesGroups() && count > partitionsMax {
+		return fmt.Errorf("broker.offsets.topic.num.partitions is %d: the limit is %d", count, partitionsMax)
+	}
+	if count := s.Broker.Transactions.TopicPartitions; w.Program.UsesTransactions() && count > partitionsMax {
+		return fmt.Errorf("broker.transaction.state.log.num.partitions is %d: the limit is %d", count, partitionsMax)
+	}
 	records := int64(w.Rate) * w.Duration.Milliseconds() / 1000
 	if recordsMax := memoryMax / (int64(w.RecordSize+recordOverhead) * int64(replicas)); records > recordsMax {
 		return fmt.Errorf("%d records a second for %v are %d records, but at %d bytes and %d replicas only %d fit in the %d GiB that a run may take: lower the rate, the duration or the record size",

@@ -52,6 +52,9 @@ func TestRefusesBadFiles(t *testing.T) {
 		"schedule:\n- {at: 60s, kind: crash, target: node-1}":       "s:2: a fault at 1m0s would never strike",
 		"schedule:\n- {at: 1s, kind: crash, target: node-4}":        `s:2: target: there is no machine, rack or role "node-4"`,
 
+		"extends: group\nbroker: {offsets.topic.num.partitions: 20000}":       "the limit is 10000",
+		"extends: txn\nbroker: {transaction.state.log.num.partitions: 20000}": "the limit is 10000",
+
 		bomb:                                    "counting",
 		"name: " + strings.Repeat("[", 50_000):  "depth",
 		strings.Repeat("- ", 2000) + "a":        "nested too deeply",
