@@ -35,12 +35,13 @@ func (a *analysis) checkTrim(trim history.Trim, log *ledger.Log, requested int64
 		return
 	}
 	byTime := trim.Reason == event.TrimmedByTime && policy.RetentionMillis >= 0
+	trimmedAt := a.History.Ops[trim.Op].Invoked.Order
 	var needed []*ledger.Entry
 	for _, index := range log.Trusted[a.rank(log.Trusted, from):a.rank(log.Trusted, trim.StartOffset)] {
 		entry := &a.Entries[index]
 		expired := trim.WallMillis-a.History.Content(entry.Record).TimestampMillis > policy.RetentionMillis
 		// A log that was cut back gives its offsets to other records.
-		successor := entry.Contested && a.SeenAt(entry) > a.History.Ops[trim.Op].Invoked.Order
+		successor := a.SentAt(entry) > trimmedAt || entry.Contested && a.SeenAt(entry) > trimmedAt
 		// A segment's age is that of the newest record that compaction left in it.
 		if excused := successor || byTime && (expired || a.RemovableAt(index) != history.Never); !excused && entry.Record != history.NoRecord {
 			needed = append(needed, entry)

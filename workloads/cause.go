@@ -49,7 +49,9 @@ func (t *trial) blame(a checker.Anomaly) blame {
 	case checker.NonmonotonicSend:
 		b = t.blameReordering(a)
 	}
-	for _, explain := range []func(checker.Anomaly) blame{t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameIdempotence, t.blameDamaged, t.blameStall} {
+	for _, explain := range []func(checker.Anomaly) blame{
+		t.blameReuse, t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameIdempotence, t.blameDamaged, t.blameStall,
+	} {
 		if b.cause != CauseBug {
 			break
 		}
@@ -64,15 +66,18 @@ func (t *trial) blame(a checker.Anomaly) blame {
 // appended at its offset before the operation completed.
 func (t *trial) fateOf(e checker.Evidence) (checker.Fate, bool) {
 	for _, fate := range slices.Backward(t.replication.Fates(e.Partition, e.Offset)) {
-		matches := fate.Committed && fate.CommittedAt <= e.Completed
-		if e.Function == history.OpSend {
-			matches = fate.Request.Client == e.Process && e.Invoked <= fate.AppendedAt && fate.AppendedAt <= e.Completed
-		}
-		if matches {
+		if mayShow(e, fate) {
 			return fate, true
 		}
 	}
 	return checker.Fate{}, false
+}
+
+func mayShow(e checker.Evidence, fate checker.Fate) bool {
+	if e.Function == history.OpSend {
+		return fate.Request.Client == e.Process && e.Invoked <= fate.AppendedAt && fate.AppendedAt <= e.Completed
+	}
+	return fate.Committed && fate.CommittedAt <= e.Completed
 }
 
 // blameDamaged excuses what follows a flipped bit or a voter's lost metadata.

@@ -24,6 +24,8 @@ func (t *trial) blameGroups(a checker.Anomaly) blame {
 	switch a.Kind {
 	case checker.NeverProcessed:
 		return t.blameOmission(a)
+	case checker.Stuck:
+		return t.blameStaticReturn(a)
 	case checker.ProcessedTwice:
 		return t.blameRepeat(a)
 	case checker.CommittedOffsetLost, checker.CommittedOffsetRegression:
@@ -113,9 +115,9 @@ func (t *trial) blameRepeat(a checker.Anomaly) blame {
 	repeat, first, fetch := a.Witness[0], a.Witness[1], a.Witness[len(a.Witness)-1]
 	switch {
 	case repeat.Function != history.OpProcessed:
-		return blameBug()
-	case repeat.Offset != first.Offset: // the log has it twice
-		return t.blameDuplicate(checker.Anomaly{Kind: checker.Duplicate, Partition: a.Partition, Witness: []checker.Evidence{first, repeat}})
+		return t.blameCopies(t.history().Content(repeat.Record).Input)
+	case repeat.Offset != first.Offset:
+		return t.blameCopies(repeat.Record)
 	case fetch.Function != history.OpFetchOffsets || fetch.Offset > repeat.Offset:
 		return blameBug()
 	case repeat.Process == first.Process && fetch.Completed < first.Completed: // within one assignment
@@ -145,6 +147,17 @@ func (t *trial) blameRepeat(a checker.Anomaly) blame {
 		t.tellHandover(&s, a.Group, first, repeat, fetch)
 		return s.lines()
 	}}
+}
+
+// blameCopies explains why the log has a record twice, if it does.
+func (t *trial) blameCopies(record history.RecordID) blame {
+	h := t.history()
+	for _, a := range t.chronicle.anomalies {
+		if a.Kind == checker.Duplicate && h.Identity(a.Witness[0].Record) == h.Identity(record) {
+			return t.blame(a)
+		}
+	}
+	return blameBug()
 }
 
 // tellHandover says how the earlier owner lost a partition before it had committed.

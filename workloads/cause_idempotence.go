@@ -38,7 +38,7 @@ func (t *trial) blameIdempotence(a checker.Anomaly) blame {
 // blameRenumbering looks for an earlier record that the producer gave up while this one was
 // out. It then numbers the rest afresh in a new epoch, though their first attempts can still land.
 func (t *trial) blameRenumbering(a checker.Anomaly, send *history.Op, first, again checker.Fate) blame {
-	if again.Request.ProducerEpoch == first.Request.ProducerEpoch || t.scenario.Producer.InFlightMax == 1 || t.scenario.Workload.Program.UsesTransactions() {
+	if again.Request.ProducerEpoch == first.Request.ProducerEpoch || t.scenario.Producer.InFlightMax == 1 || send.Transaction != history.NoTransaction {
 		return blameBug()
 	}
 	h := t.history()

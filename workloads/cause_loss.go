@@ -20,7 +20,32 @@ func (t *trial) blameGone(e checker.Evidence) blame {
 			return s.lines()
 		}}
 	}
+	return t.blameDropped(e)
+}
+
+// blameReuse explains a disorder among offsets by a record that lost its place, which others then got.
+func (t *trial) blameReuse(a checker.Anomaly) blame {
+	if a.Kind == checker.InconsistentOffsets || a.Kind == checker.NonmonotonicSend || a.Kind == checker.Nonlinearizable {
+		for _, evidence := range a.Witness {
+			if b := t.blameDropped(evidence); b.cause != CauseBug {
+				return b
+			}
+		}
+	}
+	return blameBug()
+}
+
+// blameDropped explains why a later leader lacked the batch that the evidence is about.
+func (t *trial) blameDropped(e checker.Evidence) blame {
 	fate, found := t.fateOf(e)
+	if found && !fate.Dropped && e.Function == history.OpSend {
+		// The old leader's answer may have come after the new one gave the offset to the same producer.
+		for _, earlier := range t.replication.Fates(e.Partition, e.Offset) {
+			if earlier.Dropped && mayShow(e, earlier) {
+				fate = earlier
+			}
+		}
+	}
 	if !found || !fate.Dropped {
 		return blameBug()
 	}

@@ -25,7 +25,7 @@ func (t *trial) blameTransactions(a checker.Anomaly) blame {
 		}
 		b = t.blameLateEnd(a.Witness)
 	case checker.OpenTransactionRead, checker.WriteReadCycle, checker.TornTransaction, checker.WrongTotal, checker.LostWrite,
-		checker.PollSkip, checker.ProcessedTwice, checker.UncommittedOffset, checker.CommittedOffsetLost:
+		checker.LastValueLost, checker.PollSkip, checker.ProcessedTwice, checker.UncommittedOffset, checker.CommittedOffsetLost:
 		b = t.blameLateEnd(a.Witness)
 	case checker.NeverProcessed:
 		if b = t.blameNoRewind(a.Group, a.Partition, a.Offset); b.cause == CauseBug {

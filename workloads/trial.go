@@ -162,7 +162,7 @@ func (t *trial) deadline() time.Duration {
 		s.Producer.DeliveryTimeout, s.Consumer.RequestTimeout,
 		s.Broker.SessionTimeout, s.Broker.ReplicaSocketTimeout, s.Broker.ReplicaLagTimeMax, s.Broker.ReplicaFetchBackoff,
 	} {
-		bound += min(timeout, time.Hour)
+		bound += min(timeout, program.WaitMax)
 	}
 	return t.world.Deadline(bound)
 }

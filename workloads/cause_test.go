@@ -99,3 +99,35 @@ func TestARefusedInitIsTheReasonForNoVerdict(t *testing.T) {
 		assert.Contains(t, runSmall(t, name, "producer.transaction.timeout.ms=2000000").Inconclusive, "INVALID_TRANSACTION_TIMEOUT")
 	}
 }
+
+func TestAStaticLeaderThatWasAwayMissesANewPartition(t *testing.T) {
+	t.Parallel()
+	requireExplained(t, "group", "consumer.group.protocol=classic consumer.group.instance.id=fixed", nemesis.Schedule{
+		{At: seconds(1), Kind: nemesis.Crash, Target: "consumer-1", For: seconds(3)},
+		{At: seconds(2), Kind: nemesis.AddPartition},
+	}, checker.Stuck, "consumer.group.protocol=consumer")
+}
+
+func TestAnInputThatIsInTheLogTwiceIsProcessedTwiceForTheSameReason(t *testing.T) {
+	t.Parallel()
+	const forgetful = "broker.producer.id.expiration.ms=1000 broker.producer.id.expiration.check.interval.ms=1000 producer.request.timeout.ms=5000"
+	unanswered := nemesis.Schedule{{At: seconds(1), Kind: nemesis.Clog, Target: "nodes", Peers: "producer-1", For: seconds(8)}}
+	for _, name := range []string{"at-most-once", "exactly-once"} {
+		requireExplained(t, name, forgetful, unanswered, checker.ProcessedTwice, "broker.producer.id.expiration.ms=86400000")
+	}
+}
+
+// Nothing proves the first records lost, since retention may have deleted them before the log was cut.
+func TestOffsetsThatAreUsedAgainAfterRetentionAreNoBug(t *testing.T) {
+	t.Parallel()
+	const sets = "topic.retention.ms=1000 topic.segment.ms=200 broker.log.retention.check.interval.ms=200 broker.log.initial.task.delay.ms=0 topic.replication.factor=1"
+	requireExplained(t, "queue", sets, nemesis.Schedule{{At: seconds(10), Kind: nemesis.DiskReplace, Target: "leader of orders-0", For: seconds(1)}},
+		checker.InconsistentOffsets, "topic.replication.factor=3")
+}
+
+// The producer gets one offset from both leaders, and the old one's answer comes last.
+func TestALateAnswerIsNotTakenForTheNewLeaders(t *testing.T) {
+	t.Parallel()
+	requireExplained(t, "queue", "producer.acks=1 producer.metadata.max.age.ms=1000 cluster.dedicated=true topic.partitions=3",
+		nemesis.Schedule{{At: seconds(1), Kind: nemesis.Clog, Target: "leader of orders-0", For: seconds(15)}}, checker.LostWrite, "producer.acks=all")
+}
