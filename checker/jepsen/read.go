@@ -25,21 +25,20 @@ func Read(in io.Reader) (*History, error) {
 	if r.CutAt, err = lines.Each(in, r.readLine); err != nil {
 		return nil, err
 	}
-	r.abandoned = append(r.abandoned, slices.DeleteFunc(r.pending, func(o op) bool { return !o.open })...)
-	slices.SortFunc(r.abandoned, func(a, b op) int { return cmp.Compare(a.invoked.line, b.invoked.line) })
-	r.ops = append(r.ops, r.abandoned...)
+	open := slices.DeleteFunc(r.pending, func(o op) bool { return !o.open })
+	slices.SortFunc(open, func(a, b op) int { return cmp.Compare(a.invoked.line, b.invoked.line) })
+	r.ops = append(r.ops, open...)
 	r.Faults = r.nemesis.faults
 	return r.History, nil
 }
 
 type reader struct {
 	*History
-	index     int64 // of the latest line that had one
-	pending   []op  // by process, its latest invocation
-	abandoned []op  // invocations that another of their process followed
-	nemesis   nemesisReader
-	items     []item // of the current line
-	block     []item // where the items of completions are kept
+	index   int64 // of the latest line that had one
+	pending []op  // by process, its latest invocation
+	nemesis nemesisReader
+	items   []item // of the current line
+	block   []item // where the items of completions are kept
 	// counted holds, by key and small integer, a record plus one. It spares most lookups in recordIDs.
 	counted [][]int32
 
@@ -185,9 +184,7 @@ func (r *reader) add(o *op, f *fields) error {
 	pending := &r.pending[o.process]
 	switch {
 	case o.open && pending.open:
-		r.abandoned = append(r.abandoned, *pending)
-		pending.items = nil
-		fallthrough
+		return fmt.Errorf("process %d invokes an operation while that of line %d is open: its completion is missing", r.processes[o.process], pending.invoked.line)
 	case o.open:
 		o.items = append(pending.items[:0], r.items...)
 		*pending = *o

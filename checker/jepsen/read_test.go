@@ -45,6 +45,7 @@ func TestDamageNamesItsLine(t *testing.T) {
 		"{:type :okay, :process 0, :f :txn}":         ":type is :okay",
 		"{:type :ok, :process 0, :f :txn}":           "expected a :value of micro-ops",
 		"{:type :ok, :process 1, :f :crash}":         "process 1 completes an operation that it never invoked",
+		"{:type :invoke, :process 0, :f :crash}":     "process 0 invokes an operation while that of line 1 is open",
 		"{:type :ok, :process 1x, :f :crash}":        "1x is not a number",
 		"{:time :now, :type :ok, :process 0, :f :x}": ":time is :now",
 		strings.TrimSpace(invocation):                ":index 0 follows :index 0",

@@ -39,7 +39,7 @@ func (a *analysis) checkLog(log []place) {
 }
 
 func (a *analysis) checkReads() {
-	invented := map[int32]bool{}
+	invented, aborted := map[int32]bool{}, a.abortedSends()
 	sentBy := slices.Repeat([]sighting{unsighted}, len(a.records)) // the latest send so far
 	for i := range a.ops {
 		o := &a.ops[i]
@@ -62,11 +62,30 @@ func (a *analysis) checkReads() {
 			case send == unsighted && !invented[it.record]:
 				invented[it.record] = true
 				a.report(checker.InventedRecord, "%s, but nobody had sent that value to that key.", read)
-			case send != unsighted && a.ops[send.op].outcome == history.Fail && (o.outcome == history.OK || !a.asJepsen):
-				a.report(checker.AbortedRead, "%s, but its send had failed: %s.", read, send)
+			case aborted[it.record] != unsighted && (o.outcome == history.OK || !a.asJepsen):
+				a.report(checker.AbortedRead, "%s, but its send had failed: %s.", read, aborted[it.record])
 			}
 		}
 	}
+}
+
+// abortedSends gives, by record, a failed send that no read may see. If a value was sent
+// more than once, Jepsen takes any that failed, and kafsim none unless all did.
+func (a *analysis) abortedSends() []sighting {
+	aborted := slices.Repeat([]sighting{unsighted}, len(a.records))
+	for at, it := range a.sightings {
+		if it.sent && a.ops[at.op].outcome == history.Fail {
+			aborted[it.record] = at
+		}
+	}
+	if !a.asJepsen {
+		for at, it := range a.sightings {
+			if it.sent && a.ops[at.op].outcome != history.Fail {
+				aborted[it.record] = unsighted
+			}
+		}
+	}
+	return aborted
 }
 
 // checkUnread judges the committed writes that no :ok operation read.

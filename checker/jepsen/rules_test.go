@@ -25,6 +25,10 @@ func TestWhatEachSetOfRulesFinds(t *testing.T) {
 			1 ok send [[:send 0 [1 2]]]
 			0 ok send [[:send 0 [0 1]] [:send 0 [2 3]]]
 			2 ok poll [[:poll {0 [[0 1] [1 2] [2 3]]}]]`, "G0 int-send-skip", ""},
+		{"a value that is sent again after it failed", `
+			0 fail send [[:send 0 1]]
+			0 ok send [[:send 0 [0 1]]]
+			1 ok poll [[:poll {0 [[0 1]]}]]`, "G1a", ""},
 		{"going on after an abort", threeRecords + `
 			1 ok poll [[:poll {0 [[0 1]]}]]
 			1 fail poll [[:poll {0 [[2 2]]}]]
