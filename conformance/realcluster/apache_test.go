@@ -3,8 +3,6 @@
 package realcluster
 
 import (
-	"cmp"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,8 +13,6 @@ import (
 
 func TestAgainstApacheKafka(t *testing.T) {
 	c := start(t)
-	duration := cmp.Or(os.Getenv("KAFSIM_DURATION"), "60s")
-
 	for i, workload := range [][]string{
 		{"queue"},
 		{"group", "--set", "consumer.group.protocol=classic"},
@@ -26,9 +22,9 @@ func TestAgainstApacheKafka(t *testing.T) {
 		{"exactly-once", "--set", "consumer.group.protocol=consumer"},
 	} {
 		t.Run("safe "+strings.Join(workload, " "), func(t *testing.T) {
-			v := c.run(t, append(workload, "--seed", strconv.Itoa(i+1), "--duration", duration, "--fault-for", "12s", "--fault-gap", "3s",
-				"--fault-command", "kill="+killLeader, "--heal-command", "kill="+restartLeader,
-				"--fault-command", "pause="+pauseLeader, "--heal-command", "pause="+resumeLeader)...)
+			v := c.run(t, append(workload, "--seed", strconv.Itoa(i+1), "--duration", "75s", "--fault-for", "12s", "--fault-gap", "3s",
+				"--fault-command", "pause="+pauseLeader, "--heal-command", "pause="+resumeLeader,
+				"--fault-command", "kill="+killLeader, "--heal-command", "kill="+restartLeader)...)
 			require.Zero(t, v.status, v.output)
 			assert.Positive(t, v.Faults["kill"])
 		})

@@ -40,23 +40,27 @@ func (q *inquiry) tell(a checker.Anomaly, b blame) (story []string) {
 }
 
 func (q *inquiry) surroundings(a checker.Anomaly) (sentences []sentence) {
-	since := began(a)
-	// The latest fault that had begun, and then those that followed.
-	first := max(0, len(q.Faults)-1)
-	for first > 0 && q.Faults[first].Start > since {
-		first--
-	}
-	for _, fault := range q.Faults[first:min(len(q.Faults), first+toldMax)] {
-		if len(sentences) > 0 && q.Faults[first].Start <= since && since <= q.Faults[first].End {
-			break
+	since, until := began(a), a.Time
+	elections := q.electionsSince(a.Partition, since)
+	if isLoss(a.Kind) { // a record can be lost long after its witness
+		until = history.Never
+		if len(elections) > 0 {
+			until = max(a.Time, elections[0].seen)
 		}
+	}
+	elections = slices.DeleteFunc(elections, func(e election) bool { return e.seen > until })
+	faults := slices.DeleteFunc(slices.Clone(q.Faults), func(f history.Fault) bool { return f.Start > until })
+	// Of the faults that were over when it began, only the last can matter, and only if no other does.
+	for len(faults) > 1 && faults[0].End < since {
+		faults = faults[1:]
+	}
+	for _, fault := range faults[:min(len(faults), toldMax)] {
 		text := fmt.Sprintf("the fault %s began, %s", fault.Kind, fault.Target)
 		if fault.End != history.Never {
 			text += fmt.Sprintf("; it ended at %v", fault.End.Round(time.Millisecond))
 		}
 		sentences = append(sentences, sentence{fault.Start, text})
 	}
-	elections := q.electionsSince(a.Partition, since)
 	for _, e := range elections[:min(len(elections), toldMax)] {
 		sentences = append(sentences, sentence{e.seen, fmt.Sprintf("%v was seen with %s in epoch %d, after %s with the ISR %v",
 			e.partition, leaderOf(e.after), e.after.LeaderEpoch, leaderOf(e.before), e.before.ISR)})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/workloads/scenario"
@@ -30,34 +30,56 @@ func newCohort(rig *Rig, name string, promise history.Promise, topics []scenario
 	return c
 }
 
-// committed asks for the group's stable offsets, by partition. It returns nil unless it gets them all.
+// committed asks for the group's stable offsets, by partition. It leaves out those that it is not told.
 func (c *cohort) committed() map[history.PartitionID]int64 {
 	ctx, cancel := context.WithTimeout(c.rig.ctx, answerTimeMax)
 	defer cancel()
+	// Asked for all of a group's offsets, Kafka leaves out a partition whose first is pending. So each is named.
+	question := kmsg.NewOffsetFetchRequestGroup()
+	question.Group = c.name
+	for _, id := range c.partitions {
+		partition := c.rig.partitions[id]
+		if partition.Index == 0 {
+			question.Topics = append(question.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: partition.Topic})
+		}
+		topic := &question.Topics[len(question.Topics)-1]
+		topic.Partitions = append(topic.Partitions, partition.Index)
+	}
 	invoked := c.rig.now()
-	answers, err := kadm.NewClient(c.rig.monitor.Client).FetchOffsets(kadm.RequireStable(ctx), c.name)
-	if c.rig.note(err); err != nil || answers.Error() != nil {
+	response, err := (&kmsg.OffsetFetchRequest{RequireStable: true, Groups: []kmsg.OffsetFetchRequestGroup{question}}).RequestWith(ctx, c.rig.monitor)
+	if c.rig.note(err); err != nil || len(response.Groups) != 1 || response.Groups[0].ErrorCode != 0 {
 		return nil
 	}
-	committed, offsets := map[history.PartitionID]int64{}, make([]history.Offset, len(c.partitions))
-	for i, id := range c.partitions {
-		committed[id] = history.NoOffset
-		if answer, found := answers.Lookup(c.rig.partitions[id].Topic, c.rig.partitions[id].Index); found {
-			committed[id] = answer.At
-		}
-		offsets[i] = history.Offset{Partition: id, Offset: committed[id]}
-	}
+	committed := map[history.PartitionID]int64{}
 	c.rig.Record(func(r *history.Recorder) {
-		r.FetchOffsets(c.rig.monitor.id, invoked, c.id, history.AnyBroker, offsets...)
+		offsets := answered(r, response)
+		for _, offset := range offsets {
+			committed[offset.Partition] = offset.Offset
+		}
+		if len(offsets) > 0 {
+			r.FetchOffsets(c.rig.monitor.id, invoked, c.id, history.AnyBroker, offsets...)
+		}
 	})
 	return committed
+}
+
+// answered lists the offsets that a response gives without an error.
+func answered(r *history.Recorder, response *kmsg.OffsetFetchResponse) (offsets []history.Offset) {
+	for _, topic := range response.Groups[0].Topics {
+		for _, answer := range topic.Partitions {
+			if answer.ErrorCode == 0 {
+				offsets = append(offsets, history.Offset{Partition: idOf(r, topic.Topic, answer.Partition), Offset: answer.Offset})
+			}
+		}
+	}
+	return offsets
 }
 
 // awaitOffsets reports whether, by the deadline, the group had committed at least the offsets, and each partition had one owner.
 func (c *cohort) awaitOffsets(wanted []history.Offset, deadline time.Duration) bool {
 	return c.rig.await(deadline, func() bool {
 		committed := c.committed()
-		return committed != nil && c.rig.holds(c.stable) &&
+		return c.rig.holds(c.stable) &&
 			!slices.ContainsFunc(wanted, func(o history.Offset) bool { return max(committed[o.Partition], 0) < o.Offset })
 	})
 }

@@ -69,15 +69,10 @@ func (m *member) giveUp(record func(*history.Recorder, history.Process, ...histo
 // fetched records the committed offsets, which were asked for after the partitions were assigned.
 func (m *member) fetched(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
 	m.record(func(r *history.Recorder) {
-		for _, topic := range response.Groups[0].Topics {
-			for _, answer := range topic.Partitions {
-				id := idOf(r, topic.Topic, answer.Partition)
-				invoked, owned := m.assignedAt[id]
-				if !owned || answer.ErrorCode != 0 {
-					continue
-				}
-				r.FetchOffsets(m.id, invoked, m.cohort.id, history.AnyBroker, history.Offset{Partition: id, Offset: answer.Offset})
-				r.Seek(m.id, id, max(answer.Offset, 0))
+		for _, offset := range answered(r, response) {
+			if invoked, owned := m.assignedAt[offset.Partition]; owned {
+				r.FetchOffsets(m.id, invoked, m.cohort.id, history.AnyBroker, offset)
+				r.Seek(m.id, offset.Partition, max(offset.Offset, 0))
 			}
 		}
 	})
