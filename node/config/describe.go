@@ -11,7 +11,9 @@ type Level int8
 // The levels, strongest first.
 const (
 	LevelTopic Level = 1
-	// LevelCluster has only min.insync.replicas, which Kafka puts there when it turns eligible leader replicas on.
+	// LevelAltered is what was altered for one running broker.
+	LevelAltered Level = 2
+	// LevelCluster is what was altered for all. Kafka puts min.insync.replicas there when it turns eligible leader replicas on.
 	LevelCluster Level = 3
 	LevelBroker  Level = 4
 	LevelDefault Level = 5

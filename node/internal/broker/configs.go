@@ -30,10 +30,11 @@ func (b *Broker) describeConfigs(call *wire.Call, request *kmsg.DescribeConfigsR
 }
 
 func (b *Broker) settingsOf(kind kmsg.ConfigResourceType, name string) (settings []config.Description, cause *kerr.Error, message *string) {
+	dynamic := b.image.Dynamic(b.options.ID)
 	switch kind {
 	case kmsg.ConfigResourceTypeTopic:
 		if topic := b.image.Topic(name); topic != nil {
-			return b.options.Config.DescribeTopic(topic.Configs), nil, nil
+			return dynamic.Over(b.options.Config.DescribeTopic(topic.Configs)), nil, nil
 		}
 		if err := config.CheckTopicName(name); err != nil {
 			return nil, kerr.InvalidTopicException, new(err.Error())
@@ -41,10 +42,10 @@ func (b *Broker) settingsOf(kind kmsg.ConfigResourceType, name string) (settings
 		return nil, kerr.UnknownTopicOrPartition, nil
 	case kmsg.ConfigResourceTypeBroker:
 		switch name {
-		case "": // the dynamic defaults of all brokers, of which there are none
-			return nil, nil, nil
+		case "":
+			return dynamic.DescribeCluster(), nil, nil
 		case strconv.Itoa(int(b.options.ID)):
-			return b.options.Config.Describe(), nil, nil
+			return dynamic.DescribeBroker(&b.options.Config), nil, nil
 		}
 		return nil, kerr.InvalidRequest, new("A broker describes only its own settings.")
 	default:
@@ -55,7 +56,8 @@ func (b *Broker) settingsOf(kind kmsg.ConfigResourceType, name string) (settings
 func describeSetting(setting *config.Description, request *kmsg.DescribeConfigsRequest) kmsg.DescribeConfigsResponseResourceConfig {
 	inForce := setting.Layers[0]
 	described := kmsg.DescribeConfigsResponseResourceConfig{
-		Name: setting.Name, Source: kmsg.ConfigSource(inForce.Level), IsSensitive: setting.Secret, ReadOnly: setting.Scope == config.ScopeBroker,
+		Name: setting.Name, Source: kmsg.ConfigSource(inForce.Level), IsSensitive: setting.Secret,
+		ReadOnly: setting.Scope == config.ScopeBroker && !config.IsDynamic(setting.Name),
 	}
 	described.ConfigType, _ = kmsg.ParseConfigType(setting.Type) // zero is "unknown"
 	if inForce.Value != "" || setting.Type == "list" {

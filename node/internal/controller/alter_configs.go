@@ -12,6 +12,8 @@ import (
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
+const minISRName = "min.insync.replicas"
+
 type (
 	// alteration is what either kind of request wants of one resource.
 	alteration = kmsg.IncrementalAlterConfigsRequestResource
@@ -29,7 +31,7 @@ func (d *decider) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsR
 	return response
 }
 
-// alterConfigs replaces all of a topic's own settings.
+// alterConfigs replaces all of a resource's own settings.
 func (d *decider) alterConfigs(request *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	alterations := make([]alteration, len(request.Resources))
 	for i, resource := range request.Resources {
@@ -49,21 +51,25 @@ func (d *decider) alterConfigs(request *kmsg.AlterConfigsRequest) *kmsg.AlterCon
 }
 
 func (d *decider) alterAll(alterations []alteration, replace, validateOnly bool) []failure {
-	mentions := map[string]int{}
+	type resource struct {
+		kind kmsg.ConfigResourceType
+		name string
+	}
+	mentions := map[resource]int{}
 	for _, wanted := range alterations {
-		if wanted.ResourceType == kmsg.ConfigResourceTypeTopic {
-			mentions[wanted.ResourceName]++
-		}
+		mentions[resource{wanted.ResourceType, wanted.ResourceName}]++
 	}
 	outcomes := make([]failure, len(alterations))
 	for i, wanted := range alterations {
 		switch {
-		case wanted.ResourceType != kmsg.ConfigResourceTypeTopic:
-			outcomes[i] = fail(kerr.InvalidRequest, "Only the settings of topics can be altered in kafsim.")
-		case mentions[wanted.ResourceName] > 1:
+		case mentions[resource{wanted.ResourceType, wanted.ResourceName}] > 1:
 			outcomes[i] = fail(kerr.InvalidRequest, namedTwice)
-		default:
+		case wanted.ResourceType == kmsg.ConfigResourceTypeTopic:
 			outcomes[i] = d.alterTopic(wanted.ResourceName, wanted.Configs, replace, validateOnly)
+		case wanted.ResourceType == kmsg.ConfigResourceTypeBroker:
+			outcomes[i] = d.alterBroker(wanted.ResourceName, wanted.Configs, replace, validateOnly)
+		default:
+			outcomes[i] = fail(kerr.InvalidRequest, "Only the settings of topics and brokers can be altered in kafsim.")
 		}
 	}
 	return outcomes
@@ -74,29 +80,40 @@ func (d *decider) alterTopic(name string, edits []edit, replace, validateOnly bo
 	if cause.failed() {
 		return cause
 	}
-	configs, edited := map[string]string{}, map[string]bool{}
-	if !replace {
-		maps.Copy(configs, topic.Configs)
+	configs, cause := edited(topic.Configs, edits, replace, d.describeTopic)
+	if cause.failed() {
+		return cause
 	}
-	for _, e := range edits {
-		if edited[e.Name] {
-			return fail(kerr.InvalidRequest, "The request alters "+e.Name+" twice.")
-		}
-		edited[e.Name] = true
-		if cause := d.applyEdit(configs, e); cause.failed() {
-			return cause
-		}
-	}
-	if _, err := d.settings.Topic.With(configs); err != nil {
+	if _, err := d.topicDefaults().With(configs); err != nil {
 		return fail(kerr.InvalidConfig, err.Error())
 	}
 	if !validateOnly && !maps.Equal(configs, topic.Configs) {
-		d.configure(topic, configs)
+		d.configure(&metadata.SetTopic{Name: topic.Name, ID: topic.ID, Configs: configs}, configs[minISRName] != topic.Configs[minISRName], topic)
 	}
 	return failure{}
 }
 
-func (d *decider) applyEdit(configs map[string]string, e edit) failure {
+// describer lists the settings that a resource would have with these of its own.
+type describer func(configs map[string]string) []config.Description
+
+func edited(current map[string]string, edits []edit, replace bool, describe describer) (map[string]string, failure) {
+	configs, seen := map[string]string{}, map[string]bool{}
+	if !replace {
+		maps.Copy(configs, current)
+	}
+	for _, e := range edits {
+		if seen[e.Name] {
+			return nil, fail(kerr.InvalidRequest, "The request alters "+e.Name+" twice.")
+		}
+		seen[e.Name] = true
+		if cause := applyEdit(configs, e, describe); cause.failed() {
+			return nil, cause
+		}
+	}
+	return configs, failure{}
+}
+
+func applyEdit(configs map[string]string, e edit, describe describer) failure {
 	switch {
 	case e.Op == kmsg.IncrementalAlterConfigOpDelete:
 		delete(configs, e.Name)
@@ -105,7 +122,7 @@ func (d *decider) applyEdit(configs map[string]string, e edit) failure {
 	case e.Op == kmsg.IncrementalAlterConfigOpSet:
 		configs[e.Name] = *e.Value
 	case e.Op == kmsg.IncrementalAlterConfigOpAppend || e.Op == kmsg.IncrementalAlterConfigOpSubtract:
-		return d.editList(configs, e)
+		return editList(configs, e, describe(configs))
 	default:
 		return fail(kerr.InvalidRequest, "The operation on "+e.Name+" is not known.")
 	}
@@ -113,8 +130,7 @@ func (d *decider) applyEdit(configs map[string]string, e edit) failure {
 }
 
 // editList starts from the value in force, whichever level that is from.
-func (d *decider) editList(configs map[string]string, e edit) failure {
-	described := d.settings.DescribeTopic(configs)
+func editList(configs map[string]string, e edit, described []config.Description) failure {
 	i := slices.IndexFunc(described, func(setting config.Description) bool { return setting.Name == e.Name && setting.Type == "list" })
 	if i < 0 {
 		return fail(kerr.InvalidConfig, e.Name+" is not a list.")
@@ -135,19 +151,22 @@ func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// configure gives a topic other settings, and its partitions what follows from them.
-func (d *decider) configure(topic *metadata.Topic, configs map[string]string) {
-	const minISR = "min.insync.replicas"
-	// Under another minimum the high watermark may move without the eligible replicas (KIP-966).
-	forgetELR := configs[minISR] != topic.Configs[minISR]
-	before := d.policyOf(topic)
-	d.write(&metadata.SetTopic{Name: topic.Name, ID: topic.ID, Configs: configs})
-	rules := d.policyOf(topic)
-	for index := range int32(len(topic.Partitions)) {
-		replicas := topic.Partition(index).Replicas
-		d.revise(topic, index, func(r *revision) {
-			r.forgetELR = forgetELR
-			r.restate = rules.effectiveMinISR(replicas) != before.effectiveMinISR(replicas)
-		})
+// configure writes other settings, and gives the topics' partitions what follows from them. Under
+// another minimum ISR the high watermark may move without the eligible replicas (KIP-966).
+func (d *decider) configure(settings metadata.Record, minISRChanged bool, topics ...*metadata.Topic) {
+	before := make([]policy, len(topics))
+	for i, topic := range topics {
+		before[i] = d.policyOf(topic)
+	}
+	d.write(settings)
+	for i, topic := range topics {
+		rules := d.policyOf(topic)
+		for index := range int32(len(topic.Partitions)) {
+			replicas := topic.Partition(index).Replicas
+			d.revise(topic, index, func(r *revision) {
+				r.forgetELR = minISRChanged
+				r.restate = rules.effectiveMinISR(replicas) != before[i].effectiveMinISR(replicas)
+			})
+		}
 	}
 }

@@ -46,7 +46,7 @@ func TestAlterConfigsRefusals(t *testing.T) {
 	b := newBench(t)
 	assert.Equal(t, kerr.UnknownTopicOrPartition, b.alterResources(ofTopic("missing")))
 	assert.Equal(t, kerr.InvalidRequest, b.alterResources(ofTopic("t"), ofTopic("t")))
-	assert.Equal(t, kerr.InvalidRequest, b.alterResources(alteration{ResourceType: kmsg.ConfigResourceTypeBroker}))
+	assert.Equal(t, kerr.InvalidRequest, b.alterResources(alteration{ResourceType: kmsg.ConfigResourceTypeBrokerLogger}))
 	assert.Equal(t, kerr.InvalidRequest, b.edit(set("retention.ms", "1"), set("retention.ms", "2")))
 	assert.Equal(t, kerr.InvalidRequest, b.edit(edit{Name: "retention.ms"}))
 	assert.Equal(t, kerr.InvalidRequest, b.edit(edit{Name: "retention.ms", Op: 9, Value: new("1")}))

@@ -85,7 +85,7 @@ func (d *decider) createTopic(wanted *kmsg.CreateTopicsRequestTopic, validateOnl
 		Topic: wanted.Topic, TopicID: d.random.UUID(),
 		NumPartitions: int32(len(assignment)), ReplicationFactor: int16(len(assignment[0])),
 	}
-	for _, setting := range d.settings.DescribeTopic(configs) {
+	for _, setting := range d.describeTopic(configs) {
 		inForce := &setting.Layers[0]
 		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: setting.Name, Value: &inForce.Value, Source: int8(inForce.Level)})
 	}
@@ -136,7 +136,7 @@ func (d *decider) checkConfigs(wanted []kmsg.CreateTopicsRequestTopicConfig) (ma
 		}
 		configs[setting.Name] = *setting.Value
 	}
-	if _, err := d.settings.Topic.With(configs); err != nil {
+	if _, err := d.topicDefaults().With(configs); err != nil {
 		return nil, fail(kerr.InvalidConfig, err.Error())
 	}
 	return configs, failure{}

@@ -34,7 +34,7 @@ type policy struct {
 }
 
 func (d *decider) policyOf(topic *metadata.Topic) policy {
-	settings := topic.Settings(&d.settings.Topic)
+	settings := topic.Settings(new(d.topicDefaults()))
 	return policy{settings.MinInsyncReplicas, settings.UncleanLeaderElection}
 }
 

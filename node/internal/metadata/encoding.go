@@ -21,6 +21,7 @@ const (
 	kindSetProducerIDs
 	kindSetACL
 	kindSetCredential
+	kindSetBrokerConfigs
 )
 
 // Encode puts records, of which there is at least one, in a batch that begins at the offset.
@@ -80,6 +81,8 @@ func newRecord(kind byte) Record {
 		return &SetProducerIDs{}
 	case kindSetACL:
 		return &SetACL{}
+	case kindSetBrokerConfigs:
+		return &SetBrokerConfigs{}
 	case kindSetCredential:
 		return &SetCredential{}
 	default:
@@ -115,19 +118,28 @@ func (r *ChangeBroker) readFrom(reader *kbin.Reader) {
 
 func (r *SetTopic) appendTo(data []byte) []byte {
 	data = kbin.AppendCompactString(append(data, kindSetTopic), r.Name)
-	data = kbin.AppendCompactArrayLen(kbin.AppendUuid(data, r.ID), len(r.Configs))
-	for _, name := range slices.Sorted(maps.Keys(r.Configs)) {
-		data = kbin.AppendCompactString(kbin.AppendCompactString(data, name), r.Configs[name])
+	return appendConfigs(kbin.AppendUuid(data, r.ID), r.Configs)
+}
+
+func (r *SetTopic) readFrom(reader *kbin.Reader) {
+	r.Name, r.ID, r.Configs = reader.CompactString(), reader.Uuid(), readConfigs(reader)
+}
+
+func appendConfigs(data []byte, configs map[string]string) []byte {
+	data = kbin.AppendCompactArrayLen(data, len(configs))
+	for _, name := range slices.Sorted(maps.Keys(configs)) {
+		data = kbin.AppendCompactString(kbin.AppendCompactString(data, name), configs[name])
 	}
 	return data
 }
 
-func (r *SetTopic) readFrom(reader *kbin.Reader) {
-	r.Name, r.ID, r.Configs = reader.CompactString(), reader.Uuid(), map[string]string{}
+func readConfigs(reader *kbin.Reader) map[string]string {
+	configs := map[string]string{}
 	for range reader.CompactArrayLen() {
 		name := reader.CompactString()
-		r.Configs[name] = reader.CompactString()
+		configs[name] = reader.CompactString()
 	}
+	return configs
 }
 
 func (r *RemoveTopic) appendTo(data []byte) []byte {

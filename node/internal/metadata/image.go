@@ -34,6 +34,8 @@ type Image struct {
 	byName  map[string]*Topic
 	byID    map[TopicID]*Topic
 
+	brokerConfigs map[int32]map[string]string // by id, or AllBrokers; an entry is never removed
+
 	acls        []ACL        // sorted
 	credentials []Credential // sorted
 }
@@ -103,7 +105,7 @@ const (
 
 // NewImage returns the image of an empty log.
 func NewImage(clusterID string) *Image {
-	return &Image{ClusterID: clusterID, byName: map[string]*Topic{}, byID: map[TopicID]*Topic{}}
+	return &Image{ClusterID: clusterID, byName: map[string]*Topic{}, byID: map[TopicID]*Topic{}, brokerConfigs: map[int32]map[string]string{}}
 }
 
 // Brokers lists the registered brokers by id. The slice is valid until the next change.

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kafsim/kafsim/internal/record"
@@ -69,6 +70,9 @@ func (m *Image) Snapshot() []byte {
 		for index, partition := range topic.Partitions {
 			records = append(records, &SetPartition{TopicID: topic.ID, Index: int32(index), Partition: partition})
 		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.brokerConfigs)) {
+		records = append(records, &SetBrokerConfigs{id, m.brokerConfigs[id]})
 	}
 	for _, acl := range m.acls {
 		records = append(records, &SetACL{ACL: acl})

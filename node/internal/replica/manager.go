@@ -181,7 +181,7 @@ func (m *Manager) remove(p *Partition) {
 }
 
 func (m *Manager) settingsOf(topic *metadata.Topic) config.Topic {
-	settings, err := m.host.Config.Topic.With(topic.Configs)
+	settings, err := m.image.TopicDefaults(m.host.Config, m.host.ID).With(topic.Configs)
 	sim.Assert(err == nil, "the controller accepts only valid topic settings")
 	return settings
 }
