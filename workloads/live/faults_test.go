@@ -1,10 +1,12 @@
 package live_test
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -141,5 +143,23 @@ func TestEveryKindOfFaultStrikesOrIsRefusedWithAndWithoutTopics(t *testing.T) {
 		}
 		assert.Greater(t, struck, len(nemesis.Kinds()))
 		assert.Empty(t, c.Check().Stack)
+	}
+}
+
+func TestADeadBrokersPortRefusesConnectionsUntilItServesAgain(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{})
+	for _, kind := range []nemesis.Kind{nemesis.Crash, nemesis.PowerLoss, nemesis.Stop} {
+		c.strike(nemesis.Fault{Kind: kind, Target: "node-2"})
+		c.await(func(s live.Status) bool {
+			return s.Nodes[1].State != live.NodeUp && s.Nodes[1].State != live.NodeStarting
+		})
+		_, err := net.Dial("tcp", c.Bootstrap()[1])
+		require.ErrorIs(t, err, syscall.ECONNREFUSED, kind)
+
+		_, err = c.Restart("")
+		require.NoError(t, err)
+		c.await(func(s live.Status) bool { return s.Nodes[1].State == live.NodeUp })
+		require.NoError(t, c.client(kgo.SeedBrokers(c.Bootstrap()[1])).Ping(c.context()), kind)
 	}
 }

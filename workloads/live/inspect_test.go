@@ -2,10 +2,13 @@ package live_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -86,4 +89,23 @@ func TestAnyBrokerDescribesTheQuorum(t *testing.T) {
 	for _, voter := range quorum.CurrentVoters {
 		assert.Equal(t, quorum.HighWatermark, voter.LogEndOffset)
 	}
+}
+
+func TestADefaultThatIsAlteredForAllBrokersReachesRunningTopics(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{})
+	client, large := c.client(kgo.ProducerBatchCompression(kgo.NoCompression())), strings.Repeat("x", 2000)
+	c.produce(client, large)
+	admin := kadm.NewClient(client)
+	altered, err := admin.AlterBrokerConfigs(c.context(), []kadm.AlterConfig{{Name: "message.max.bytes", Value: new("1000")}})
+	require.NoError(t, err)
+	require.NoError(t, altered[0].Err)
+	assert.ErrorIs(t, client.ProduceSync(c.context(), kgo.StringRecord(large)).FirstErr(), kerr.MessageTooLarge)
+
+	described, err := admin.DescribeTopicConfigs(c.context(), "orders")
+	require.NoError(t, err)
+	i := slices.IndexFunc(described[0].Configs, func(setting kadm.Config) bool { return setting.Key == "max.message.bytes" })
+	assert.Equal(t, "1000", described[0].Configs[i].MaybeValue())
+	assert.Equal(t, kmsg.ConfigSourceDynamicDefaultBrokerConfig, described[0].Configs[i].Source)
+	c.passes()
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/workloads/live/internal/port"
 )
 
 const (
@@ -20,14 +21,14 @@ const (
 // parseAddress reads HOST:PORT as the first of count ports. Without a host it means loopback.
 func parseAddress(text string, count int) (netsim.Address, error) {
 	host, digits, err := net.SplitHostPort(text)
-	port, portErr := strconv.ParseUint(digits, 10, 16)
+	number, portErr := strconv.ParseUint(digits, 10, 16)
 	switch {
 	case err != nil || portErr != nil:
 		return netsim.Address{}, fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:9092", text)
-	case int(port)+count-1 > portMax:
-		return netsim.Address{}, fmt.Errorf("%d ports from %d up go past %d", count, port, portMax)
+	case int(number)+count-1 > portMax:
+		return netsim.Address{}, fmt.Errorf("%d ports from %d up go past %d", count, number, portMax)
 	}
-	return netsim.Address{Host: cmp.Or(host, loopback), Port: int(port)}, nil
+	return netsim.Address{Host: cmp.Or(host, loopback), Port: int(number)}, nil
 }
 
 // nth is the address of a broker, counted from 0. Port zero stays zero.
@@ -39,7 +40,7 @@ func nth(first netsim.Address, index int) netsim.Address {
 }
 
 // listen opens a port for each broker, and says how clients reach them.
-func listen(options Options, brokers int) (listeners []net.Listener, advertised []netsim.Address, err error) {
+func listen(options Options, brokers int) (listeners []*port.Port, advertised []netsim.Address, err error) {
 	first, err := parseAddress(cmp.Or(options.Listen, ":0"), brokers)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--listen: %w", err)
@@ -49,7 +50,7 @@ func listen(options Options, brokers int) (listeners []net.Listener, advertised 
 		return nil, nil, fmt.Errorf("--advertise: %w", err)
 	}
 	for i := range brokers {
-		listener, err := net.Listen("tcp", nth(first, i).String())
+		listener, err := port.Listen(nth(first, i).String())
 		if err != nil {
 			closeAll(listeners)
 			return nil, nil, fmt.Errorf("broker %d cannot have its port (port 0 picks free ones): %w", i+1, err)
@@ -86,7 +87,7 @@ func isHostName(text string) bool {
 	return len(text) <= lengthMax && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789.-_") == ""
 }
 
-func closeAll(listeners []net.Listener) {
+func closeAll(listeners []*port.Port) {
 	for _, listener := range listeners {
 		_ = listener.Close() // it has served nobody
 	}

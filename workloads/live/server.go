@@ -20,6 +20,7 @@ import (
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/live/internal/bridge"
 	"github.com/kafsim/kafsim/workloads/live/internal/pace"
+	"github.com/kafsim/kafsim/workloads/live/internal/port"
 	"github.com/kafsim/kafsim/workloads/live/internal/tap"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -62,6 +63,7 @@ type Options struct {
 type Server struct {
 	options   Options
 	bootstrap []string
+	ports     []*port.Port // by broker
 	loop      *pace.Loop
 	bridge    *bridge.Bridge
 
@@ -91,16 +93,16 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	listeners, advertised, err := listen(options, options.Scenario.Cluster.Brokers)
+	ports, advertised, err := listen(options, options.Scenario.Cluster.Brokers)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options}
+	s := &Server{options: options, ports: ports}
 	if err := s.boot(advertised, secured); err != nil {
-		closeAll(listeners)
+		closeAll(ports)
 		return nil, err
 	}
-	s.open(listeners, sockets)
+	s.open(sockets)
 	return s, nil
 }
 
@@ -133,12 +135,13 @@ func (s *Server) boot(advertised []netsim.Address, secured *security.Settings) (
 	return nil
 }
 
-func (s *Server) open(listeners []net.Listener, sockets *tls.Config) {
+func (s *Server) open(sockets *tls.Config) {
 	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() })
 	s.bridge = bridge.New(bridge.Options{
 		Loop: s.loop, Network: s.run.Network, Process: s.run.Outside, RequestSizeMax: int(s.options.Scenario.Broker.RequestBytesMax),
 	})
-	for i, listener := range listeners {
+	for i := range s.ports {
+		var listener net.Listener = s.ports[i]
 		if sockets != nil {
 			listener = tls.NewListener(listener, sockets)
 		}
@@ -151,6 +154,7 @@ func (s *Server) open(listeners []net.Listener, sockets *tls.Config) {
 func (s *Server) observe(entry event.Entry) {
 	s.tap.Observe(entry)
 	s.journal.observe(entry)
+	s.tendPorts(entry)
 }
 
 // Bootstrap lists the brokers' advertised addresses, in the order of their ids from 1.
