@@ -33,6 +33,7 @@ type serveCommand struct {
 	options   live.Options
 	memory    string
 	control   string
+	out       string
 	export    string
 	json      bool
 }
@@ -66,6 +67,7 @@ happen, so this mode does not replay.`,
 	flags.Uint64Var(&s.options.Seed, "seed", 1, "draw the faults, and the brokers' own choices, from seed `N`")
 	flags.StringVar(&s.memory, "memory", "1GiB", "refuse producers once all replicas together hold this `SIZE`")
 	flags.IntVar(&s.options.RecordsMax, "history", live.DefaultRecordsMax, "record and check the first `COUNT` records; 0 checks nothing")
+	flags.Var(once{&s.out}, "out", "at the end, write report.html and the history into `DIR`")
 	flags.Var(once{&s.export}, "export-logs", "at the end, write the brokers' segment files below a new `DIR`")
 	flags.BoolVar(&s.json, "json", false, "write the verdict as one JSON object")
 	return command
@@ -102,6 +104,9 @@ func (s *serveCommand) run(_ *cobra.Command, arguments []string) error {
 	case <-server.Done():
 	}
 	release() // a second Ctrl-C kills
+	if s.options.RecordsMax > 0 {
+		fmt.Fprintln(os.Stderr, "Checking the history.")
+	}
 	return s.finish(server)
 }
 
@@ -116,10 +121,8 @@ func (s *serveCommand) prepare(arguments []string) (err error) {
 	case count == 0:
 		s.options.RecordsMax = -1
 	}
-	if s.export != "" {
-		if err := live.PrepareExport(s.export); err != nil {
-			return fmt.Errorf("--export-logs: %w", err)
-		}
+	if err := s.prepareDirectories(); err != nil {
+		return err
 	}
 	name := scenario.Reference
 	if len(arguments) > 0 {
@@ -130,6 +133,25 @@ func (s *serveCommand) prepare(arguments []string) (err error) {
 		notify(asServed(*s.options.Scenario))
 	}
 	return err
+}
+
+// prepareDirectories fails now rather than after a long session.
+func (s *serveCommand) prepareDirectories() error {
+	if s.export != "" {
+		if err := live.PrepareExport(s.export); err != nil {
+			return fmt.Errorf("--export-logs: %w", err)
+		}
+	}
+	if s.out == "" {
+		return nil
+	}
+	if s.options.RecordsMax < 0 {
+		return errors.New("--out needs a history, but --history is 0")
+	}
+	if err := os.MkdirAll(s.out, 0o777); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
 }
 
 func (s *serveCommand) announce(server *live.Server) error {
@@ -176,10 +198,25 @@ func (s *serveCommand) finish(server *live.Server) error {
 	} else {
 		reportError = terminal(os.Stdout).Served(verdict)
 	}
+	saveError = errors.Join(saveError, s.writeReport(verdict))
 	if outcome := reports.ServedVerdict(verdict); outcome != campaign.Pass {
 		return conclude(outcome, reportError, saveError)
 	}
 	return errors.Join(reportError, saveError)
+}
+
+func (s *serveCommand) writeReport(verdict live.Verdict) error {
+	if s.out == "" || verdict.History == nil {
+		return nil
+	}
+	page, err := reports.ObservedServer(s.options.Scenario, verdict.Result, verdict.History).Write(s.out)
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot write the report: %w", err)
+	case s.json:
+		return terminal(os.Stderr).Wrote(page)
+	}
+	return terminal(os.Stdout).Wrote(page)
 }
 
 // parseSize reads a size such as 512MiB. As for Java's -Xmx, every unit is a power of 1024.

@@ -24,6 +24,8 @@ func TestFranzGoSuite(t *testing.T) {
 	s := serve(t, "--memory", "8GiB", "--history", "30000000")
 	suite := exec.CommandContext(bounded(t), "go", "test", "-count=1", "-v", "-parallel=8", "-run", "^("+strings.Join(kgoBrokerTests(t), "|")+")$", kgoPackage)
 	suite.Env = append(os.Environ(), "KGO_SEEDS="+s.bootstrap, "KGO_LOG_LEVEL=none", "KGO_TEST_RECORDS="+cmp.Or(os.Getenv("KGO_TEST_RECORDS"), "20000"))
+	secured := serve(t, "--broker", file(t, scramBroker))
+	suite.Env = append(suite.Env, "KGO_TEST_SCRAM_SEEDS="+secured.bootstrap, "KGO_TEST_SCRAM=admin:admin-secret")
 	results := output(t, "", suite)
 	var skipped []string
 	for _, match := range regexp.MustCompile(`--- SKIP: (\S+)`).FindAllStringSubmatch(results, -1) {
@@ -31,7 +33,7 @@ func TestFranzGoSuite(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"TestShareGroup", "TestShareGroupETL", "TestShareGroupAckOnClose", "TestShareGroupOffsetsAdmin", "TestConsumeRegexShareSkipsInternal",
-		"TestOAuthAuth", "TestSCRAMAuth", "TestSCRAMAuthBadCredentials",
+		"TestOAuthAuth",
 		"TestIssueProduceBrokerTooOldFailsRecords", // it skips wherever Produce is advertised from version 0, as by Kafka
 	}, skipped)
 	t.Logf("%d tests and subtests passed, with %d records", strings.Count(results, "--- PASS"), s.passes().Acked)
