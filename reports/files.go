@@ -24,7 +24,7 @@ var templateFiles embed.FS
 var pageTemplates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"number": number, "count": count, "capital": capital, "instant": journal.Instant,
-		"gloss": gloss, "terms": func() []term { return terms },
+		"gloss": gloss, "unbroken": unbroken, "breakable": breakable, "terms": func() []term { return terms },
 	}).ParseFS(templateFiles, "templates/*.html", "templates/*.css"))
 })
 

@@ -52,9 +52,21 @@ func gloss(text string) template.HTML {
 	for _, match := range glossPattern.FindAllStringSubmatchIndex(text, -1) {
 		if which := slices.Index(match[2:], match[0]) / 2; !told[which] {
 			fmt.Fprintf(&html, `%s<abbr title="%s">%s</abbr>`,
-				template.HTMLEscapeString(text[done:match[0]]), template.HTMLEscapeString(glosses[which].Text), text[match[0]:match[1]])
+				unbroken(text[done:match[0]]), template.HTMLEscapeString(glosses[which].Text), text[match[0]:match[1]])
 			done, told[which] = match[1], true
 		}
 	}
-	return template.HTML(html.String() + template.HTMLEscapeString(text[done:]))
+	return template.HTML(html.String()) + unbroken(text[done:])
+}
+
+var numberedNamePattern = regexp.MustCompile(`\b[a-z]{1,16}-\d{1,6}\b`)
+
+// unbroken escapes a text, and keeps names such as node-1 on one line.
+func unbroken(text string) template.HTML {
+	return template.HTML(numberedNamePattern.ReplaceAllString(template.HTMLEscapeString(text), `<span class="name">$0</span>`))
+}
+
+// breakable escapes a setting's name, and lets it break after its dots.
+func breakable(name string) template.HTML {
+	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(name), ".", ".<wbr>"))
 }

@@ -110,8 +110,29 @@ func TestReportsOfSweeps(t *testing.T) {
 	assert.Contains(t, page, `class="checks held"`)
 	_, untested, _ := strings.Cut(textOf(page), "What was not tested")
 	untested, _, _ = strings.Cut(untested, "Faults tried")
-	assert.Regexp(t, `power-loss.*unclean-election.*transactions`, untested, "a fault that was only skipped has not been tested")
+	assert.Regexp(t, `transactions.*power-loss.*unclean-election`, untested, "a fault that was only skipped has not been tested")
 	assert.NotRegexp(t, ` (crash|truncation)[,.]`, untested)
+}
+
+func TestSweepThatVariesClaimsAllItsWorkloads(t *testing.T) {
+	t.Parallel()
+	plan := campaign.Plan{Scenario: load(t, "torture", scenario.Overrides{}), First: 8, Count: 40, Out: t.TempDir(), KeepGoing: true}
+	_, summary := writeSweep(t, runner(lostWrite).Sweep(t.Context(), plan))
+	assert.Contains(t, summary, "Transactions are atomic")
+	assert.NotRegexp(t, "Features not used.*(groups|transactions)|Here acks is", summary)
+}
+
+func TestAxisBeginsWithTheHistory(t *testing.T) {
+	t.Parallel()
+	observed := observedLoss("orders")
+	for i := range observed.History.Ops {
+		op := &observed.History.Ops[i]
+		op.Invoked.Time, op.Completed.Time = op.Invoked.Time+1000*time.Second, op.Completed.Time+1000*time.Second
+	}
+	observed.History.End += 1000 * time.Second
+	path, err := observed.Write(t.TempDir())
+	require.NoError(t, err)
+	assert.Regexp(t, `>1004s<.*>1006s<`, read(t, path))
 }
 
 func TestMarkupStaysText(t *testing.T) {

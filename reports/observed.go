@@ -62,7 +62,7 @@ func (o Observed) Write(directory string) (string, error) {
 	if o.Findings != nil {
 		o.Judgement.Findings = judgementOf(workloads.Result{Findings: o.Findings}, nil).Findings
 	}
-	view := &runView{Axis: newAxis(o.History.End), Setup: newSetupView("", o.Setup, o.Settings)}
+	view := &runView{Axis: newAxis(o.History, o.History.End), Setup: newSetupView("", o.Setup, o.Settings)}
 	view.Anomalies = o.anomalies()
 	times, err := o.illustrate(view.Anomalies)
 	if err != nil {

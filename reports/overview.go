@@ -58,7 +58,8 @@ type countView struct {
 func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 	s := sweep.Plan.Scenario
 	view := o.view(&sweep.Summary, settingsOf(s), sweep.Plan.Out)
-	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), s.Warnings, scenarioView(s)
+	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), warningsOf(s), scenarioView(s)
+	view.Note = shrinkNote(sweep.Shrunk, "The first failure")
 	if sweep.Runs == 1 {
 		view.Subject = s.Name + ", seed " + seedRange(sweep)
 	}
@@ -67,7 +68,7 @@ func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 	} else {
 		view.Detail = sweepSentence(sweep)
 	}
-	checked, untouched := checksOf(s.Workload)
+	checked, untouched := scopeOf(sweep)
 	view.Checks, view.Untested = checksView{checked, view.Verdict == campaign.Pass && len(sweep.Allowed) == 0}, untested(sweep, untouched)
 	view.Page = cmp.Or(view.Page, link(sweep.Plan.Out, o.Pages[""]))
 	return writeFiles(sweep.Plan.Out, pageFile(pageName, "overview.html", view), file{"summary.md", view.markdown})
@@ -156,33 +157,6 @@ func (p *problemView) SeedList() string {
 		return strings.Join(seeds, ", ") + " and " + number(more) + " more"
 	}
 	return strings.Join(seeds, ", ")
-}
-
-// untested says what a pass of the sweep is silent on.
-func untested(sweep *campaign.Sweep, features []string) []Fact {
-	var faults, marks []string
-	for _, info := range nemesis.Kinds() {
-		if sweep.Faults[info.Kind] == 0 {
-			faults = append(faults, string(info.Kind))
-		}
-	}
-	for _, mark := range workloads.Marks() {
-		if sweep.Marks[mark] == 0 {
-			marks = append(marks, string(mark))
-		}
-	}
-	s, beyond := sweep.Plan.Scenario, ""
-	if s.Faults.Severity != nemesis.Harsh {
-		beyond = "power loss of the whole cluster, several lost disks at once and large clock jumps; try --faults harsh"
-	}
-	return slices.DeleteFunc([]Fact{
-		{"Faults that never struck", strings.Join(faults, ", ")},
-		{"Situations never reached", strings.Join(marks, ", ")},
-		{"Faults beyond Kafka's promise", beyond},
-		{"Features not used", strings.Join(features, ", ")},
-		{"Settings that had no effect", strings.Join(s.Ignored, ", ")},
-		{"Real code", "the brokers and clients are kafsim's model of Kafka, and the application is kafsim's own"},
-	}, func(f Fact) bool { return f.Text == "" })
 }
 
 // link is the relative URL of a file, or empty if there is none.

@@ -25,7 +25,9 @@ type Run struct {
 	// Case is the path of its case, if it has one.
 	Case string
 	// Command is the words that start kafsim, for the lines that a user pastes.
-	Command  []string
+	Command []string
+	// Shrunk is set if the run is what was left of a larger one.
+	Shrunk   *campaign.Shrunk
 	Warnings []string
 }
 
@@ -40,7 +42,7 @@ const (
 // Write puts report.html, the history and Jepsen's files into a directory, and returns the path of the page.
 func (run Run) Write(directory string) (string, error) {
 	r := run.Recording
-	view := &runView{Stack: r.Stack, Axis: newAxis(r.Simulated), Setup: scenarioView(r.Scenario)}
+	view := &runView{Stack: r.Stack, Axis: newAxis(r.History, r.Simulated), Setup: scenarioView(r.Scenario)}
 	run.addTimelines(view)
 	run.addFaults(view)
 	faults := struck(r.Faults)
@@ -75,7 +77,7 @@ func (run Run) heading(anomalies []anomalyView) heading {
 	r := run.Recording
 	h := heading{
 		Verdict: campaign.Pass, Subject: fmt.Sprintf("%s, seed %d", r.Scenario.Name, r.Seed), Headline: promiseOf(r.Scenario.Workload),
-		Warnings: slices.Concat(run.Warnings, r.Scenario.Warnings), Figures: append(recordFigures(r.Records), Fact{"simulated", span(r.Simulated)}),
+		Note: shrinkNote(run.Shrunk, "This run"), Warnings: slices.Concat(run.Warnings, warningsOf(r.Scenario)), Figures: append(recordFigures(r.Records), Fact{"simulated", span(r.Simulated)}),
 	}
 	if run.Case != "" {
 		h.Replay = commandLine(run.Command, run.Case, "replay")

@@ -2,10 +2,10 @@ package reports
 
 import (
 	"cmp"
+	"fmt"
 	"html/template"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +30,7 @@ type heading struct {
 	Gravest  *anomalyView
 	Page     string // the link to the report of one run among many
 	Replay   string
+	Note     string
 	Warnings []string
 	Figures  []Fact
 }
@@ -43,6 +44,21 @@ func (h heading) Word() string {
 func (h *heading) blame(anomalies []anomalyView) {
 	h.Gravest = &anomalies[0]
 	h.Verdict, h.Headline, h.Detail = campaign.Fail, headlineOf(anomalies[0], anomalies), cmp.Or(anomalies[0].Witnesses...)
+}
+
+func shrinkNote(s *campaign.Shrunk, subject string) string {
+	if s == nil || s.After == s.Before {
+		return ""
+	}
+	return fmt.Sprintf("%s was shrunk from (%s) to (%s). Its anomalies are those that are left.", subject, sizeOf(s.Before), sizeOf(s.After))
+}
+
+// warningsOf keeps a planted defect from being taken for one of Kafka today.
+func warningsOf(s *scenario.Scenario) []string {
+	if s.Defect == "" {
+		return s.Warnings
+	}
+	return append([]string{"The defect " + s.Defect + " was planted in this Kafka on purpose."}, s.Warnings...)
 }
 
 func recordFigures(r workloads.Records) []Fact {
@@ -113,10 +129,18 @@ type axis struct {
 	Ticks []timeline.Bar
 }
 
-func newAxis(end time.Duration) axis {
-	a := axis{Scale: timeline.Scale(end)}
-	for _, seconds := range chart.Ticks(max(end, time.Millisecond).Seconds()) {
-		a.Ticks = append(a.Ticks, timeline.Bar{Left: a.Scale.At(time.Duration(seconds * float64(time.Second))), Label: strconv.FormatFloat(seconds, 'f', -1, 32) + "s"})
+// newAxis begins at zero, unless that would leave much of it empty.
+func newAxis(h *history.History, end time.Duration) axis {
+	var start time.Duration
+	if len(h.Ops) > 0 {
+		first := slices.MinFunc(h.Ops, func(a, b history.Op) int { return cmp.Compare(a.Invoked.Time, b.Invoked.Time) }).Invoked.Time
+		if first > end/4 {
+			start = first - (end-first)/50
+		}
+	}
+	a := axis{Scale: timeline.Scale{Start: start, End: max(end, start+time.Millisecond)}}
+	for _, tick := range chart.Ticks(a.Scale.Start.Seconds(), a.Scale.End.Seconds()) {
+		a.Ticks = append(a.Ticks, timeline.Bar{Left: a.Scale.At(time.Duration(tick.Value * float64(time.Second))), Label: tick.Label + "s"})
 	}
 	return a
 }
@@ -139,7 +163,7 @@ func (v *runView) addFault(row faultView) {
 // addCharts returns Jepsen's images.
 func (v *runView) addCharts(h *history.History, faults []history.Fault, anomalies []time.Duration) ([]file, error) {
 	const jepsenCharts = 3
-	frame := chart.Frame{End: time.Duration(v.Axis.Scale), Anomalies: anomalies}
+	frame := chart.Frame{Start: v.Axis.Scale.Start, End: v.Axis.Scale.End, Anomalies: anomalies}
 	for _, fault := range faults {
 		frame.Faults = append(frame.Faults, chart.Span{From: fault.Start, To: fault.End})
 	}
@@ -171,40 +195,4 @@ func (v *runView) write(directory string, files []file, finish func() error) (st
 		return pageFile(pageName, "run.html", v).write(out)
 	}}
 	return writeFiles(directory, append([]file{page}, files...)...)
-}
-
-// setupView is what was run.
-type setupView struct {
-	Description string
-	Facts       []Fact
-	// Changed are the settings that differ from Kafka's defaults, and Kept the other safety settings.
-	Changed, Kept []settingView
-}
-
-type settingView struct{ Name, Value, Default, Topics string }
-
-func newSetupView(description string, facts []Fact, settings []scenario.Setting) setupView {
-	view := setupView{Description: description, Facts: facts}
-	for _, setting := range settings {
-		row := settingView{nameOf(setting), settingValue(setting.Value), cmp.Or(settingValue(setting.Default), "none"), topicsOf(setting, "for ")}
-		if setting.Value == setting.Default {
-			view.Kept = append(view.Kept, row)
-		} else {
-			view.Changed = append(view.Changed, row)
-		}
-	}
-	return view
-}
-
-func scenarioView(s *scenario.Scenario) setupView {
-	return newSetupView(s.Description, setupOf(s), settingsOf(s))
-}
-
-// settingsOf returns the safety settings, and the others that differ from Kafka's defaults.
-func settingsOf(s *scenario.Scenario) []scenario.Setting {
-	return slices.Concat(s.Safety, slices.DeleteFunc(s.Departures(), func(setting scenario.Setting) bool {
-		return slices.ContainsFunc(s.Safety, func(safety scenario.Setting) bool {
-			return safety.Name == setting.Name && safety.Value == setting.Value
-		})
-	}))
 }

@@ -90,7 +90,7 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Color, axis.Tick.Color, axis.Tick.Length = 0, palette[rule], palette[rule], 4
 		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color, axis.Label.Padding = sans(fontSize), palette[ink], 3
-		axis.Tick.Label.Font, axis.Tick.Label.Color, axis.Tick.Marker = sans(fontSize), palette[ink], plot.TickerFunc(roundTicks)
+		axis.Tick.Label.Font, axis.Tick.Label.Color, axis.Tick.Marker = sans(fontSize), palette[ink], plot.TickerFunc(spacedTicks)
 	}
 	p.X.Label.Text, p.Y.Label.Text = "seconds", c.unit
 	grid := plotter.NewGrid()
@@ -104,10 +104,10 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 		if c.scattered {
 			p.Add(dots(series))
 		} else {
-			p.Add(lines{series, 1.5 * c.frame.End.Seconds() / bucketCount})
+			p.Add(lines{series, 1.5 * c.frame.bucketSeconds()})
 		}
 	}
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, c.frame.End.Seconds(), 0, high*1.08
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = c.frame.Start.Seconds(), c.frame.End.Seconds(), 0, high*1.08
 	if c.logarithmic {
 		p.Y.Scale, p.Y.Tick.Marker, p.Y.Label.Text = plot.LogScale{}, plot.TickerFunc(latencyTicks), ""
 		p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(low))), max(10, 1.5*high)
@@ -115,23 +115,27 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 	return p
 }
 
-// Ticks returns a few round numbers from zero up to high.
-func Ticks(high float64) []float64 {
+// Ticks returns a few round numbers between two, with their labels.
+func Ticks(low, high float64) (ticks []plot.Tick) {
 	const countMax = 7
-	step := math.Pow(10, math.Floor(math.Log10(high))-1)
-	for i := 0; high/step > countMax; i++ {
+	step := math.Pow(10, math.Floor(math.Log10(high-low))-1)
+	for i := 0; (high-low)/step > countMax; i++ {
 		step *= [...]float64{2, 2.5, 2}[i%3]
 	}
-	var ticks []float64
-	for i := 0.0; i*step <= high; i++ {
-		ticks = append(ticks, i*step)
+	decimals := max(0, int(math.Ceil(-math.Log10(step)-1e-9)))
+	for i := range countMax + 1 {
+		if value := (math.Ceil(low/step) + float64(i)) * step; value <= high {
+			ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', decimals, 64)})
+		}
 	}
 	return ticks
 }
 
-func roundTicks(_, high float64) (ticks []plot.Tick) {
-	for _, value := range Ticks(high) {
-		ticks = append(ticks, tick(value))
+// spacedTicks keeps the labels off their axis.
+func spacedTicks(low, high float64) []plot.Tick {
+	ticks := Ticks(low, high)
+	for i := range ticks {
+		ticks[i].Label += " "
 	}
 	return ticks
 }
@@ -146,11 +150,4 @@ func latencyTicks(low, high float64) (ticks []plot.Tick) {
 		ticks = append(ticks, plot.Tick{Value: value, Label: label})
 	}
 	return ticks
-}
-
-func tick(value float64) plot.Tick {
-	if value >= 10_000 {
-		return plot.Tick{Value: value, Label: strconv.FormatFloat(value/1000, 'f', -1, 32) + "k "}
-	}
-	return plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', -1, 32) + " "}
 }

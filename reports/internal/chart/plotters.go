@@ -30,7 +30,7 @@ func runs(counts []int) iter.Seq2[int, int] {
 func (f Frame) Plot(canvas draw.Canvas, p *plot.Plot) {
 	const depthMax = 4
 	x, _ := p.Transforms(&canvas)
-	column := func(at time.Duration) int { return int(x(max(0, min(at, f.End)).Seconds()) - canvas.Min.X) }
+	column := func(at time.Duration) int { return int(x(f.place(at)) - canvas.Min.X) }
 	depths := make([]int, column(f.End)+1)
 	for _, fault := range f.Faults {
 		for i, last := column(fault.From), column(fault.To); i <= last; i++ {
@@ -44,7 +44,7 @@ func (f Frame) Plot(canvas draw.Canvas, p *plot.Plot) {
 		canvas.Fill(vg.Rectangle{Min: vg.Point{X: canvas.Min.X + vg.Length(start), Y: canvas.Min.Y}, Max: vg.Point{X: canvas.Min.X + vg.Length(end), Y: canvas.Max.Y}}.Path())
 	}
 	for _, anomaly := range f.Anomalies {
-		at := x(min(anomaly, f.End).Seconds())
+		at := x(f.place(anomaly))
 		canvas.StrokeLine2(draw.LineStyle{Color: palette[Red], Width: 1, Dashes: []vg.Length{3, 3}}, at, canvas.Min.Y, at, canvas.Max.Y)
 	}
 }

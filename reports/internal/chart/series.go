@@ -34,8 +34,8 @@ type Series struct {
 
 // Frame is what all charts of a run share.
 type Frame struct {
-	End    time.Duration
-	Faults []Span
+	Start, End time.Duration
+	Faults     []Span
 	// Anomalies are the times to mark.
 	Anomalies []time.Duration
 }
@@ -53,7 +53,7 @@ var outcomeColours = [...]Colour{history.OK: Blue, history.Info: Amber, history.
 
 // All returns the charts of a history. The first three are Jepsen's.
 func All(h *history.History, frame Frame) []Chart {
-	frame.End = max(frame.End, time.Millisecond)
+	frame.End = max(frame.End, frame.Start+time.Millisecond)
 	charts := []Chart{latencies(h), quantiles(h, frame), throughput(h, frame), unseen(h, frame), lag(h, frame)}
 	for i := range charts {
 		charts[i].frame = frame
@@ -62,15 +62,20 @@ func All(h *history.History, frame Frame) []Chart {
 	return charts
 }
 
+func (f Frame) bucketSeconds() float64 { return (f.End - f.Start).Seconds() / bucketCount }
+
+// place returns the seconds of a time, or of the edge beyond which it lies.
+func (f Frame) place(at time.Duration) float64 { return max(f.Start, min(at, f.End)).Seconds() }
+
 func (f Frame) bucket(at time.Duration) int {
-	return max(0, min(int(float64(at)/float64(f.End)*bucketCount), bucketCount-1))
+	return min(int((f.place(at)-f.Start.Seconds())/f.bucketSeconds()), bucketCount-1)
 }
 
 // line puts each bucket's value at its middle.
 func (f Frame) line(value func(bucket int) float64) plotter.XYs {
 	points := make(plotter.XYs, bucketCount)
 	for i := range points {
-		points[i] = plotter.XY{X: (float64(i) + 0.5) * f.End.Seconds() / bucketCount, Y: value(i)}
+		points[i] = plotter.XY{X: f.Start.Seconds() + (float64(i)+0.5)*f.bucketSeconds(), Y: value(i)}
 	}
 	return points
 }
@@ -140,7 +145,7 @@ func throughput(h *history.History, frame Frame) Chart {
 	var points [3]plotter.XYs
 	for outcome, counts := range sends {
 		if slices.Max(counts[:]) > 0 {
-			points[outcome] = frame.line(func(i int) float64 { return float64(counts[i]) * bucketCount / frame.End.Seconds() })
+			points[outcome] = frame.line(func(i int) float64 { return float64(counts[i]) / frame.bucketSeconds() })
 		}
 	}
 	return Chart{Name: "rate", Title: "Throughput", About: "Sends that ended, by outcome.", Series: byOutcome(points), unit: "records a second"}

@@ -33,6 +33,11 @@ func ofReplica(e event.Event) string {
 			return fmt.Sprintf("learns that %v has no leader in epoch %d", e.Partition, e.Epoch)
 		}
 		return fmt.Sprintf("follows %s for %v in epoch %d", Node(e.Leader), e.Partition, e.Epoch)
+	case event.ISRProposed:
+		if e.Joins {
+			return fmt.Sprintf("asks that %s join the ISR of %v", Node(e.Replica), e.Partition)
+		}
+		return fmt.Sprintf("asks that %s leave the ISR of %v", Node(e.Replica), e.Partition)
 	case event.Produced:
 		return ofProduce(e)
 	case event.Appended:

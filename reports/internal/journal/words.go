@@ -66,7 +66,7 @@ func Place(partition event.Partition, offset int64) string {
 // Fault says what struck whom, and for how long.
 func Fault(strike nemesis.Strike) string {
 	f := strike.Fault
-	return string(f.Kind) + when(len(strike.Machines) > 0, " on "+strings.Join(strike.Machines, ", ")) + when(f.Peers != "", ", from "+string(f.Peers)) +
+	return string(f.Kind) + when(f.Request+f.Path != "", " "+f.Request+f.Path) + when(len(strike.Machines) > 0, " on "+strings.Join(strike.Machines, ", ")) + when(f.Peers != "", ", from "+string(f.Peers)) +
 		when(f.Listener != "", " ("+f.Listener+" listener)") + when(f.Disk != "", " ("+f.Disk+" disk)") + Lasting(strike.Time, strike.Until)
 }
 

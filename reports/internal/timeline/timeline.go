@@ -15,12 +15,12 @@ import (
 	"github.com/kafsim/kafsim/workloads"
 )
 
-// Scale is the time at the right edge.
-type Scale time.Duration
+// Scale is the times at the left and the right edge.
+type Scale struct{ Start, End time.Duration }
 
 // At returns the place of a time.
 func (s Scale) At(at time.Duration) float64 {
-	return math.Round(10000*min(1, float64(at)/float64(max(s, 1)))) / 100
+	return math.Round(10000*max(0, min(1, float64(at-s.Start)/float64(max(s.End-s.Start, 1))))) / 100
 }
 
 // Bar returns a bar between two times.
@@ -120,7 +120,7 @@ func downtimes(events []workloads.Event, scale Scale) map[int32][]Bar {
 		if _, stopped := e.Event.(event.NodeStopped); !stopped {
 			continue
 		}
-		until := time.Duration(scale)
+		until := scale.End
 		if next := slices.IndexFunc(events[i:], func(later workloads.Event) bool {
 			return later.Node == e.Node && later.Event == event.Event(event.NodeStarted{})
 		}); next >= 0 {
@@ -207,7 +207,7 @@ func (b *builder) role(node int32) (class, label, about string) {
 }
 
 func (b *builder) finish(down map[int32][]Bar) Timeline {
-	b.closeRoles(time.Duration(b.scale))
+	b.closeRoles(b.scale.End)
 	for _, node := range slices.Sorted(maps.Keys(b.roles)) {
 		b.Lanes = append(b.Lanes, Lane{journal.Node(node), slices.Concat(b.roles[node], down[node], b.cuts[node])})
 	}

@@ -41,7 +41,10 @@ func (f *follower) background() (steps []Step) {
 
 // isStruck reports whether a fault could bear on the story.
 func (f *follower) isStruck(strike nemesis.Strike) bool {
-	if strike.Skipped != "" || !f.span.overlaps(strike.Time, strike.Until) {
+	// What never shows, or shows damaged, may go back to a fault long before.
+	lingers := strike.Beyond != "" && strike.Time <= f.span.to &&
+		slices.Contains([]checker.Kind{checker.Stuck, checker.Unseen, checker.CorruptedRecord}, f.anomaly.Kind)
+	if strike.Skipped != "" || !lingers && !f.span.overlaps(strike.Time, strike.Until) {
 		return false
 	}
 	if len(strike.Machines) == 0 {

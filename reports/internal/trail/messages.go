@@ -33,7 +33,7 @@ func (f *follower) isAbout(m *traffic.Message) bool {
 		return f.transactionOf(m) != nil
 	}
 	return slices.ContainsFunc(f.anomaly.Witness, func(e checker.Evidence) bool {
-		return slices.Contains(requestsOf[e.Function], m.Key) && e.Invoked <= m.Time && m.Time <= e.Completed && f.machineOf(e.Process) == m.From
+		return slices.Contains(requestsOf[e.Function], m.Key) && e.Invoked <= m.Time && m.Time < e.Completed && f.machineOf(e.Process) == m.From
 	})
 }
 

@@ -16,7 +16,7 @@ func (f *follower) addReads() {
 	const repeatsMax = 3
 	h, told, final := f.History, map[string]int{}, map[history.Process]bool{}
 	var witnessed []int
-	tell := func(i int, record history.RecordID, text string) {
+	tell := func(i int, record history.RecordID, tone Tone, text string) {
 		op := &h.Ops[i]
 		own := h.Clients[op.Process].Name + text
 		told[text]++
@@ -28,7 +28,7 @@ func (f *follower) addReads() {
 			f.noteOf(op, op.Completed.Time, Grave, text)
 			witnessed = append(witnessed, i)
 		case told[text] == 1 || final[op.Process] || f.matters(f.clientOf(op)) && told[own] <= repeatsMax:
-			f.noteOf(op, op.Completed.Time, Plain, text)
+			f.noteOf(op, op.Completed.Time, tone, text)
 		}
 	}
 	for i := range h.Ops {
@@ -38,15 +38,15 @@ func (f *follower) addReads() {
 		}
 		for _, read := range h.ReadsOf(op) {
 			if f.follows(read.Record) {
-				tell(i, read.Record, fmt.Sprintf("reads record %d at offset %d", read.Record, read.Offset)+f.isolationNote(op, read.Record))
+				tell(i, read.Record, Plain, fmt.Sprintf("reads record %d at offset %d", read.Record, read.Offset)+f.isolationNote(op, read.Record))
 			} else if lost := f.placedAt(h.Partitions[read.Partition], read.Offset, op.Completed.Time); lost != history.NoRecord {
-				tell(i, read.Record, fmt.Sprintf("finds record %d at offset %d, in place of record %d", read.Record, read.Offset, lost))
+				tell(i, read.Record, Grave, fmt.Sprintf("finds record %d at offset %d, in place of record %d", read.Record, read.Offset, lost))
 			}
 		}
 	}
 	for _, effect := range h.Effects {
 		if f.follows(effect.Record) {
-			tell(int(effect.Op), effect.Record, fmt.Sprintf("processes record %d", effect.Record))
+			tell(int(effect.Op), effect.Record, Plain, fmt.Sprintf("processes record %d", effect.Record))
 		}
 	}
 	f.addOutputs()

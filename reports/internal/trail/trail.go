@@ -126,6 +126,9 @@ func OfHistory(h *history.History, faults []history.Fault, anomaly checker.Anoma
 	f.addSends()
 	f.addReads()
 	f.addWitness()
+	if anomaly.Kind == checker.LostWrite || anomaly.Kind == checker.Unseen {
+		f.cover("", h.End) // no client can tell when it went
+	}
 	var background []Step
 	for _, fault := range faults {
 		if f.span.overlaps(fault.Start, fault.End) {

@@ -61,6 +61,10 @@ func phasesOf(e checker.Evidence) (begins, ends string) {
 		return "", fmt.Sprintf("is told that %v ends at offset %d", e.Partition, e.Offset)
 	case history.OpSeek, history.OpResetOutOfRange, history.OpResetTruncated:
 		return "", "moves to " + place
+	case history.OpPollCorrupt:
+		return "", "meets a corrupt batch at " + place
+	case history.OpExpectWrite, history.OpExpectCatchUp, history.OpExpectCommitted, history.OpExpectOwners, history.OpExpectStableOffset:
+		return "begins to wait in vain for progress at " + place, ""
 	case history.OpScan:
 		return "begins a scan, up to " + place, "finishes the scan"
 	}

@@ -1,0 +1,50 @@
+package reports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/campaign"
+	"github.com/kafsim/kafsim/workloads/nemesis"
+)
+
+// scopeOf lists what any run of a sweep was held to, and the parts of Kafka that none used.
+func scopeOf(sweep *campaign.Sweep) (checked, untouched []string) {
+	const seedsMax = 200 // by when each workload has been drawn
+	s := sweep.Plan.Scenario
+	checked, untouched = checksOf(s.ForSeed(sweep.Plan.First).Workload)
+	for i := 1; s.Varies() && i < min(sweep.Runs, seedsMax); i++ {
+		more, fewer := checksOf(s.ForSeed(sweep.Plan.First + uint64(i)).Workload)
+		checked = append(checked, slices.DeleteFunc(more, func(check string) bool { return slices.Contains(checked, check) })...)
+		untouched = slices.DeleteFunc(untouched, func(feature string) bool { return !slices.Contains(fewer, feature) })
+	}
+	return checked, untouched
+}
+
+// untested says what a pass of the sweep is silent on.
+func untested(sweep *campaign.Sweep, features []string) []Fact {
+	var faults, marks []string
+	for _, info := range nemesis.Kinds() {
+		if sweep.Faults[info.Kind] == 0 {
+			faults = append(faults, string(info.Kind))
+		}
+	}
+	for _, mark := range workloads.Marks() {
+		if sweep.Marks[mark] == 0 {
+			marks = append(marks, string(mark))
+		}
+	}
+	s, beyond := sweep.Plan.Scenario, ""
+	if s.Faults.Severity != nemesis.Harsh {
+		beyond = "power loss of the whole cluster, several lost disks at once and large clock jumps; try --faults harsh"
+	}
+	return slices.DeleteFunc([]Fact{
+		{"Real code", "the brokers and clients are kafsim's model of Kafka, and the application is kafsim's own"},
+		{"Faults beyond Kafka's promise", beyond},
+		{"Features not used", strings.Join(features, ", ")},
+		{"Settings that had no effect", strings.Join(s.Ignored, ", ")},
+		{"Faults that never struck", strings.Join(faults, ", ")},
+		{"Situations never reached", strings.Join(marks, ", ")},
+	}, func(f Fact) bool { return f.Text == "" })
+}
