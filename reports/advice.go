@@ -13,13 +13,13 @@ import (
 
 // reasons says, for each setting that a finding can advise, what goes wrong without it.
 var reasons = map[string]string{
-	"acks": "With anything but acks=all, a write counts as done before the other brokers have a copy. " +
+	"acks": "Without acks=all, a write counts as done before the other brokers have a copy. " +
 		"If one of them then takes over, the record is gone.",
 	"enable.idempotence": "Without idempotence a broker cannot tell a retry from a new record. " +
 		"So a retry can be written twice, or land behind later records.",
 	"max.in.flight.requests.per.connection": "A broker recognises a retry by the batches in its log, and compaction keeps only a producer's last for sure. " +
 		"With several requests under way, a retry of an earlier one can be written again.",
-	"isolation.level": "Under read_uncommitted, the default, a consumer is given the records of a transaction at once, " +
+	"isolation.level": "By default a consumer is given the records of a transaction at once, " +
 		"without waiting to learn whether it commits.",
 	"auto.offset.reset": "A group that has no position in a partition starts at its end by default, and so passes over all that is there.",
 	"unclean.leader.election.enable": "An unclean election hands the partition to a broker that had fallen behind. " +

@@ -3,6 +3,7 @@ package reports_test
 import (
 	"html"
 	"image/png"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -133,6 +134,12 @@ func TestAxisBeginsWithTheHistory(t *testing.T) {
 	path, err := observed.Write(t.TempDir())
 	require.NoError(t, err)
 	assert.Regexp(t, `>1004s<.*>1006s<`, read(t, path))
+
+	for i := range observed.History.Ops {
+		observed.History.Ops[i].Invoked.Time, observed.History.End = math.MaxInt64, math.MaxInt64
+	}
+	_, err = observed.Write(t.TempDir())
+	assert.NoError(t, err, "a file can give any time")
 }
 
 func TestMarkupStaysText(t *testing.T) {

@@ -68,7 +68,7 @@ func (o Observed) Write(directory string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	view.heading = o.heading(view.Anomalies)
+	view.heading = o.heading(view.Anomalies, o.History.End-view.Axis.Scale.Start)
 	for _, fault := range o.Faults {
 		view.addFault(view.Axis.fault(fault))
 	}
@@ -79,11 +79,11 @@ func (o Observed) Write(directory string) (string, error) {
 	return view.write(directory, append(historyFiles(o.History, o.Faults, o.Judgement, o.source), images...), func() error { return nil })
 }
 
-func (o Observed) heading(anomalies []anomalyView) heading {
+func (o Observed) heading(anomalies []anomalyView, observed time.Duration) heading {
 	c := o.Judgement.Counts
 	h := heading{
 		Verdict: campaign.Pass, Subject: o.Subject, Headline: "The history shows no anomaly", Warnings: o.Warnings,
-		Figures: append(recordFigures(workloads.Records{Acked: c.SendsOK, Failed: c.SendsFail, Unknown: c.SendsInfo, Read: c.RecordsRead}), Fact{"observed", span(o.History.End)}),
+		Figures: append(recordFigures(workloads.Records{Acked: c.SendsOK, Failed: c.SendsFail, Unknown: c.SendsInfo, Read: c.RecordsRead}), Fact{"observed", span(observed)}),
 	}
 	switch {
 	case o.Judgement.Failed():

@@ -50,7 +50,7 @@ func shrinkNote(s *campaign.Shrunk, subject string) string {
 	if s == nil || s.After == s.Before {
 		return ""
 	}
-	return fmt.Sprintf("%s was shrunk from (%s) to (%s). Its anomalies are those that are left.", subject, sizeOf(s.Before), sizeOf(s.After))
+	return fmt.Sprintf("%s was shrunk to %s; it began as %s.", subject, sizeOf(s.After), sizeOf(s.Before))
 }
 
 // warningsOf keeps a planted defect from being taken for one of Kafka today.
@@ -134,7 +134,7 @@ func newAxis(h *history.History, end time.Duration) axis {
 	var start time.Duration
 	if len(h.Ops) > 0 {
 		first := slices.MinFunc(h.Ops, func(a, b history.Op) int { return cmp.Compare(a.Invoked.Time, b.Invoked.Time) }).Invoked.Time
-		if first > end/4 {
+		if first > end/4 && end-first > time.Millisecond {
 			start = first - (end-first)/50
 		}
 	}

@@ -100,7 +100,7 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 // writeReports points the sweep at the report of one run, if that is due, and else at its own.
 func (r *runCommand) writeReports(sweep *campaign.Sweep) error {
 	plan, pages := sweep.Plan, map[string]string{}
-	run := reports.Run{Command: invocation(os.Args[0])}
+	run := reports.Run{Command: invocation(os.Args[0]), Shrunk: sweep.Shrunk}
 	seed := plan.First
 	if len(sweep.Failures) > 0 {
 		seed, run.Case = sweep.Failures[0].Seed, sweep.Failures[0].Case

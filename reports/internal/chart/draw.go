@@ -104,7 +104,7 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 		if c.scattered {
 			p.Add(dots(series))
 		} else {
-			p.Add(lines{series, 1.5 * c.frame.bucketSeconds()})
+			p.Add(lines{series, gapBucketsMax * c.frame.bucketSeconds()})
 		}
 	}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = c.frame.Start.Seconds(), c.frame.End.Seconds(), 0, high*1.08

@@ -45,6 +45,8 @@ type Span struct{ From, To time.Duration }
 
 const (
 	bucketCount = 120
+	// gapBucketsMax is how far a line reaches across buckets without operations.
+	gapBucketsMax = 6.5
 	// latencyMin, in milliseconds, keeps an instant answer on the logarithmic axis.
 	latencyMin = 0.01
 )
