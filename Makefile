@@ -16,11 +16,15 @@ lint:
 bench:
 	go test -run '^$$' -bench . -benchmem ./workloads
 
-# Long sweeps of settings that must lose nothing.
+# Long sweeps of settings that must lose nothing, and the property tests with fresh seeds.
 soak: build
 	bin/kafsim run --seeds $(SOAK_SEEDS)
 	bin/kafsim run --seeds $(SOAK_SEEDS) --set cluster.brokers=5 --set cluster.dedicated=true
 	bin/kafsim run --seeds $(SOAK_SEEDS) --faults harsh:power-loss --set topic.flush.messages=1
+	for scenario in group at-most-once txn exactly-once bank compaction retention; do \
+		bin/kafsim run $$scenario --seeds $(SOAK_SEEDS) || exit; \
+	done
+	RAPID_CHECKS=1000 go test -count=1 -timeout 0 ./...
 
 # Real clients and Kafka's own tools against `kafsim serve`. It needs Java, Maven, Python, Node.js and kcat.
 interop:
