@@ -38,7 +38,7 @@ func (t *trial) transactionCuts() []transactionCut {
 	if t.chronicle.cuts != nil {
 		return t.chronicle.cuts
 	}
-	coordinators, others := []transactionCut{}, []transactionCut{}
+	var coordinators, others []transactionCut
 	for _, loss := range t.replication.Losses() {
 		cut := transactionCut{blame: t.blameLoss(loss.Partition, loss.Offset, loss.By.Time)}
 		for _, entry := range t.chronicle.entries {
@@ -61,7 +61,7 @@ func (t *trial) transactionCuts() []transactionCut {
 			others = append(others, cut)
 		}
 	}
-	t.chronicle.cuts = append(coordinators, others...)
+	t.chronicle.cuts = append(append([]transactionCut{}, coordinators...), others...) // not nil, even if empty
 	return t.chronicle.cuts
 }
 

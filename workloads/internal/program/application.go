@@ -28,7 +28,7 @@ type Application struct {
 	network   *netsim.Network
 	bootstrap []netsim.Address
 
-	run     func(*instance) // nil until launched, and once retired
+	run     func(*instance) // nil until launched
 	current *instance
 	zombies []*instance
 	started int
@@ -98,9 +98,6 @@ func (a *Application) launch(run func(*instance)) {
 	a.run = run
 	a.start()
 }
-
-// retire starts no more instances.
-func (a *Application) retire() { a.run = nil }
 
 // calm reports whether exactly one instance runs, and will go on running.
 func (a *Application) calm() bool {
