@@ -15,6 +15,7 @@ import (
 // FuzzRequestPath sends nonsense that decodes, and amid it a frame that need
 // not, through the tap to the brokers. Whatever they answer, nothing may panic,
 // no node may halt, and the cluster must restart from what it has written.
+// Under an odd seed the client is bound by ACLs, and must not get round them.
 func FuzzRequestPath(f *testing.F) {
 	for seed := range uint64(12) {
 		request := kmsg.RequestForKey(int16(seed))
@@ -23,6 +24,9 @@ func FuzzRequestPath(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, frame []byte) {
 		r, g := newRig(t, 1000), newGenerator(seed)
+		if seed%2 == 1 {
+			r.forbidOtherTopic()
+		}
 		connections := []*connection{r.connect(1), r.connect(2), r.connect(3)}
 		g.apis = connections[0].ask(kmsg.NewPtrApiVersionsRequest()).(*kmsg.ApiVersionsResponse).ApiKeys
 		g.learn(reflect.ValueOf(connections[0].ask(&kmsg.MetadataRequest{Version: 12})), "")
@@ -46,5 +50,22 @@ func FuzzRequestPath(f *testing.F) {
 		}
 		r.judge()
 		require.NotNil(t, r.connect(1).ask(kmsg.NewPtrMetadataRequest()))
+		_, created := r.Cluster.Nodes()[0].Topic("other", [16]byte{})
+		require.False(t, created && seed%2 == 1)
 	})
+}
+
+// forbidOtherTopic leaves later connections free to do anything, but to the cluster and to that topic.
+func (r *rig) forbidOtherTopic() {
+	request := &kmsg.CreateACLsRequest{Version: 3}
+	for i, name := range []string{"other", "kafka-cluster"} {
+		request.Creations = append(request.Creations, kmsg.CreateACLsRequestCreation{
+			ResourceType: []kmsg.ACLResourceType{kmsg.ACLResourceTypeTopic, kmsg.ACLResourceTypeCluster}[i], ResourceName: name,
+			ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral, Principal: "User:*", Host: "*",
+			Operation: kmsg.ACLOperationAll, PermissionType: kmsg.ACLPermissionTypeDeny,
+		})
+	}
+	r.connect(1).ask(request)
+	r.World.RunFor(time.Second)
+	r.security.SuperUsers, r.security.AllowEveryone = nil, true
 }

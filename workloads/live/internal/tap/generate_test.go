@@ -43,6 +43,7 @@ func newGenerator(seed uint64) *generator {
 		"SessionTimeoutMillis": {10_000}, "RebalanceTimeoutMillis": {1000}, "TransactionTimeoutMillis": {5000}, "TimeoutMillis": {1000},
 		"ReplicaID": {-1}, "ID": {-1}, "CurrentLeaderEpoch": {-1}, "LastFetchedEpoch": {-1}, "ProducerID": {-1}, "ProducerEpoch": {-1},
 		"Generation": {-1, 0}, "MaxBytes": {1 << 20}, "PartitionMaxBytes": {1 << 20}, "ResourceType": {2}, "NumPartitions": {1}, "ReplicationFactor": {2},
+		"Principal": {"User:*"}, "Host": {"*"}, "ResourcePatternType": {3, 4}, "Operation": {2, 3}, "PermissionType": {2, 3}, "Mechanism": {1}, "Iterations": {4096},
 	} {
 		for _, value := range values {
 			g.learned[name] = append(g.learned[name], reflect.ValueOf(value))

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/security"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
@@ -22,16 +23,21 @@ type rig struct {
 	*workloads.OpenRun
 	t   *testing.T
 	tap *tap.Tap
+	// security may be changed between connections.
+	security security.Settings
 }
 
 func newRig(t *testing.T, recordsMax int, sets ...string) *rig {
 	sets = append(sets, "topic.partitions=1", "broker.offsets.topic.num.partitions=1", "broker.transaction.state.log.num.partitions=1")
 	s, err := scenario.Load(scenario.Reference, scenario.Overrides{Sets: sets})
 	require.NoError(t, err)
-	r := &rig{t: t}
+	r := &rig{t: t, security: security.Settings{Authorizer: true, SuperUsers: []string{"User:ANONYMOUS"}}}
 	r.OpenRun, err = workloads.Open(s, workloads.OpenOptions{
 		Network: netsim.Datacenter(), EventsMax: 1 << 20,
-		Hosting: node.Hosting{DataBytesMax: 1 << 30, Advertised: []netsim.Address{{Host: "host", Port: 1}, {Host: "host", Port: 2}, {Host: "host", Port: 3}}},
+		Hosting: node.Hosting{
+			DataBytesMax: 1 << 30, Security: &r.security,
+			Advertised: []netsim.Address{{Host: "host", Port: 1}, {Host: "host", Port: 2}, {Host: "host", Port: 3}},
+		},
 		Events: func(entry event.Entry) {
 			if stopped, ok := entry.Event.(event.NodeStopped); ok {
 				require.Empty(t, stopped.Reason, "a node halted")
@@ -83,7 +89,9 @@ type connection struct {
 func (r *rig) connect(broker int32) *connection {
 	conn := r.Network.Dial(r.Outside, r.Cluster.Bootstrap()[broker-1], func() {})
 	r.World.RunFor(10 * time.Millisecond)
-	return &connection{rig: r, conn: conn, relay: wire.NewRelay(conn), watcher: r.tap.Watch(r.Cluster.Nodes()[broker-1])}
+	relay := wire.NewRelay(conn)
+	relay.Send(wire.Origin{Host: "127.0.0.1"}.Frame())
+	return &connection{rig: r, conn: conn, relay: relay, watcher: r.tap.Watch(r.Cluster.Nodes()[broker-1])}
 }
 
 func encode(request kmsg.Request) []byte {
