@@ -2,6 +2,7 @@ package wire
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -55,7 +56,7 @@ type api struct {
 // NewServer returns a server that does not listen yet.
 func NewServer(process *sim.Process, network *netsim.Network, options ServerOptions) *Server {
 	s := &Server{process: process, network: network, options: options}
-	Handle(s, 0, 4, func(call *Call, _ *kmsg.ApiVersionsRequest) { call.Reply(s.apiVersions()) })
+	Handle(s, 0, 4, s.listVersions)
 	return s
 }
 
@@ -91,6 +92,22 @@ func (s *Server) api(key, version int16) (api, bool) {
 	}
 	a := s.apis[key]
 	return a, a.handle != nil && a.versionMin <= version && version <= a.versionMax
+}
+
+func (s *Server) listVersions(call *Call, request *kmsg.ApiVersionsRequest) {
+	const versionNamesSoftware = 3
+	if request.Version >= versionNamesSoftware && (!isPlainName(request.ClientSoftwareName) || !isPlainName(request.ClientSoftwareVersion)) {
+		call.Reply(&kmsg.ApiVersionsResponse{ErrorCode: kerr.InvalidRequest.Code, FinalizedFeaturesEpoch: -1})
+		return
+	}
+	call.Reply(s.apiVersions())
+}
+
+// isPlainName reports whether a name is letters and digits, with dots and dashes only between them.
+func isPlainName(name string) bool {
+	const joiners = ".-"
+	return name != "" && strings.Trim(name, joiners) == name &&
+		strings.Trim(name, joiners+"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
 }
 
 func (s *Server) apiVersions() *kmsg.ApiVersionsResponse {

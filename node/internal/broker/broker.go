@@ -195,7 +195,8 @@ func isUnknown(err *kerr.Error) bool {
 }
 
 // redirect tells a client that asked the wrong broker where to go instead
-// (KIP-951). The broker is nil unless the leader is known and alive.
+// (KIP-951). The broker is nil unless the leader is known and alive, and the
+// epoch is log.NoEpoch unless the error calls for a redirection.
 func (b *Broker) redirect(err *kerr.Error, topic *metadata.Topic, index int32) (leader *metadata.Broker, epoch int32) {
 	state := topic.Partition(index)
 	if state == nil || err != kerr.NotLeaderForPartition && err != kerr.FencedLeaderEpoch {

@@ -210,10 +210,13 @@ func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *k
 		answer.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 	}
 	leader, epoch := s.broker.redirect(err, p.topic(), p.key.index)
-	if leader == nil || !redirects {
+	if !redirects {
 		return
 	}
-	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = leader.ID, epoch
+	if answer.CurrentLeader.LeaderEpoch = epoch; leader == nil {
+		return
+	}
+	answer.CurrentLeader.LeaderID = leader.ID
 	if !slices.ContainsFunc(s.response.Brokers, func(listed kmsg.FetchResponseBroker) bool { return listed.NodeID == leader.ID }) {
 		s.response.Brokers = append(s.response.Brokers, kmsg.FetchResponseBroker{
 			NodeID: leader.ID, Host: leader.Address.Host, Port: int32(leader.Address.Port), Rack: rackOf(leader),

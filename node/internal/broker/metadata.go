@@ -54,7 +54,23 @@ func (b *Broker) describeMetadata(call *wire.Call, request *kmsg.MetadataRequest
 			named[*wanted.Topic] = true
 		}
 	}
+	if request.Version == 0 {
+		b.hideOfflineReplicas(response)
+	}
 	call.Reply(response)
+}
+
+// hideOfflineReplicas is for the first clients, which expect to find every replica among the brokers.
+func (b *Broker) hideOfflineReplicas(response *kmsg.MetadataResponse) {
+	offline := func(id int32) bool { return b.aliveBroker(id) == nil }
+	for _, topic := range response.Topics {
+		for i := range topic.Partitions {
+			if p := &topic.Partitions[i]; p.OfflineReplicas != nil {
+				p.Replicas, p.ISR = slices.DeleteFunc(slices.Clone(p.Replicas), offline), slices.DeleteFunc(slices.Clone(p.ISR), offline)
+				p.ErrorCode = cmp.Or(p.ErrorCode, kerr.ReplicaNotAvailable.Code)
+			}
+		}
+	}
 }
 
 func isByID(wanted kmsg.MetadataRequestTopic) bool {

@@ -204,10 +204,13 @@ func (p *production) settle(topic *metadata.Topic, answer *kmsg.ProduceResponseT
 	}
 	p.failed = true
 	leader, epoch := p.broker.redirect(err, topic, answer.Partition)
-	if leader == nil || !p.redirects {
+	if !p.redirects {
 		return
 	}
-	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = leader.ID, epoch
+	if answer.CurrentLeader.LeaderEpoch = epoch; leader == nil {
+		return
+	}
+	answer.CurrentLeader.LeaderID = leader.ID
 	if !slices.ContainsFunc(p.response.Brokers, func(listed kmsg.ProduceResponseBroker) bool { return listed.NodeID == leader.ID }) {
 		p.response.Brokers = append(p.response.Brokers, kmsg.ProduceResponseBroker{
 			NodeID: leader.ID, Host: leader.Address.Host, Port: int32(leader.Address.Port), Rack: rackOf(leader),
