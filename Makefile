@@ -1,17 +1,19 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench soak interop realcluster
+.PHONY: build test lint bench soak conformance interop realcluster
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
 
 test:
 	RAPID_SEED=1 go test ./...
+	go -C conformance test ./...
 
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	cd conformance && $(GOLANGCI_LINT) run --build-tags interop,realcluster ./...
 
 bench:
 	go test -run '^$$' -bench . -benchmem ./workloads
@@ -25,6 +27,10 @@ soak: build
 		bin/kafsim run $$scenario --seeds $(SOAK_SEEDS) || exit; \
 	done
 	RAPID_CHECKS=1000 go test -count=1 -timeout 0 ./...
+
+# The transcripts, the defaults and random requests against Apache Kafka. It needs Java and Maven.
+conformance:
+	go -C conformance test -count=1 -timeout 30m . -apache -rapid.checks=1 -rapid.steps=100 -rapid.shrinktime=1m $(CONFORMANCE)
 
 # Real clients and Kafka's own tools against `kafsim serve`. It needs Java, Maven, Python, Node.js and kcat.
 interop:

@@ -22,6 +22,8 @@ type Options struct {
 	Brokers int
 	// Settings are laid over Kafka's defaults, and over the few that keep a broker small.
 	Settings map[string]string
+	// Racks puts each broker in a rack of its own, rack-1 and up.
+	Racks bool
 	// Protocol secures the clients' listener, which has the same name. It is PLAINTEXT if empty.
 	// Brokers talk to each other in plain text, as User:ANONYMOUS.
 	Protocol string
@@ -132,6 +134,9 @@ func (c *Cluster) settings(n *Node, options Options) map[string]string {
 	if int(n.id) <= len(voters) {
 		settings["process.roles"] = "broker,controller"
 		settings["listeners"] += ",CONTROLLER://" + n.controllerAddress
+	}
+	if options.Racks {
+		settings["broker.rack"] = "rack-" + strconv.Itoa(int(n.id))
 	}
 	maps.Copy(settings, options.Settings)
 	return settings

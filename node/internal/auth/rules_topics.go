@@ -94,7 +94,10 @@ func (s *Session) createTopics(request *kmsg.CreateTopicsRequest) ruling {
 			return kerr.TopicAuthorizationFailed.Code
 		},
 		func(t *kmsg.CreateTopicsRequestTopic, code int16) result {
-			return result{Topic: t.Topic, ErrorCode: code, ErrorMessage: new("Authorization failed."), NumPartitions: -1, ReplicationFactor: -1}
+			return result{
+				Topic: t.Topic, ErrorCode: code, ErrorMessage: new("Authorization failed."),
+				NumPartitions: -1, ReplicationFactor: -1, Configs: []kmsg.CreateTopicsResponseTopicConfig{},
+			}
 		})
 	return then(r, func(response *kmsg.CreateTopicsResponse) {
 		for i := range response.Topics {

@@ -147,8 +147,8 @@ func (c *classicGroup) describe(withOperations bool) kmsg.DescribeGroupsResponse
 	}
 	for _, m := range c.members {
 		member := kmsg.DescribeGroupsResponseGroupMember{MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.clientHost}
-		if c.state == stateStable {
-			described.Protocol, member.ProtocolMetadata, member.MemberAssignment = c.protocol, m.metadata(c.protocol), m.assignment
+		if member.MemberAssignment = m.assignment; c.state == stateStable {
+			described.Protocol, member.ProtocolMetadata = c.protocol, m.metadata(c.protocol)
 		}
 		described.Members = append(described.Members, member)
 	}
@@ -182,7 +182,7 @@ func (g *group) describeConsumers(withOperations bool) kmsg.ConsumerGroupDescrib
 		described.Members = append(described.Members, kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: m.id, InstanceID: m.instanceID, RackID: m.rackID, MemberEpoch: m.epoch, MemberType: memberTypeConsumer,
 			ClientID: m.clientID, ClientHost: m.clientHost, SubscribedTopics: m.topics, SubscribedTopicRegex: new(m.regex),
-			Assignment: g.shard.describeHoldings(m.assigned), TargetAssignment: g.shard.describeHoldings(m.target),
+			Assignment: g.shard.describeHoldings(m.held()), TargetAssignment: g.shard.describeHoldings(m.target),
 		})
 	}
 	return described

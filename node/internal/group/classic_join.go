@@ -221,6 +221,11 @@ func (c *classicGroup) rebalance() {
 		c.warmup = &warmup{remaining: max(c.rebalanceTimeout()-delay, 0)}
 		c.phaseDeadline = c.deadline(delay)
 		c.enter(statePreparing)
+	case stateCompleting:
+		for _, m := range c.members {
+			m.assignment = nil
+		}
+		fallthrough
 	default:
 		c.endSync(kerr.RebalanceInProgress)
 		c.phaseDeadline = c.deadline(c.rebalanceTimeout())
@@ -268,7 +273,7 @@ func (c *classicGroup) beginGeneration() {
 	c.protocol, c.phaseDeadline = c.electProtocol(), c.deadline(c.rebalanceTimeout())
 	c.enter(stateCompleting)
 	for _, m := range c.members {
-		m.fresh, m.owesSync, m.assignment = false, true, nil
+		m.fresh, m.owesSync = false, true
 		c.keepAlive(m)
 		answer(&m.joining, c.joined(m))
 	}

@@ -231,6 +231,11 @@ func (g *group) expireConsumers() {
 	}
 }
 
+// held is what the member has been given and has not yet given up.
+func (m *consumerMember) held() []holding {
+	return slices.SortedFunc(slices.Values(slices.Concat(m.assigned, m.revoking)), compareHoldings)
+}
+
 func (m *consumerMember) subscribes(topic string) bool {
 	return slices.Contains(m.topics, topic) || m.pattern != nil && m.pattern.MatchString(topic) && (m.maySee == nil || m.maySee(topic))
 }
@@ -276,7 +281,7 @@ func (c *consumerGroup) admitCommit(commit *commit) *kerr.Error {
 	case commit.generation > m.epoch:
 		return kerr.StaleMemberEpoch
 	}
-	held := slices.Concat(m.assigned, m.revoking)
+	held := m.held()
 	for _, entry := range commit.entries {
 		if !slices.ContainsFunc(held, func(h holding) bool {
 			return h.topicID == entry.value.TopicID && h.index == entry.partition.Index && h.since <= commit.generation
