@@ -99,3 +99,17 @@ func (c *consumerGroup) reconcile(m *consumerMember, owned []holding) bool {
 	m.assigned = kept
 	return true
 }
+
+// revokeUnsubscribed adds the topics that a member has left to what it must give up, and
+// reports whether there were any. It matters to one that reconcile cannot move yet.
+func (m *consumerMember) revokeUnsubscribed(image *metadata.Image) bool {
+	kept, lost := split(m.assigned, slices.DeleteFunc(slices.Clone(m.assigned), func(h holding) bool {
+		topic := image.TopicByID(h.topicID)
+		return topic == nil || !m.subscribes(topic.Name)
+	}))
+	if lost != nil {
+		m.previousEpoch, m.assigned = m.epoch, kept
+		m.revoking = slices.SortedFunc(slices.Values(slices.Concat(m.revoking, lost)), compareHoldings)
+	}
+	return lost != nil
+}

@@ -164,7 +164,7 @@ func (g *group) advance(draft *consumerGroup, known *consumerMember, h *heartbea
 		draft.retarget(s.host.Image, draft.electAssignor(s.host.Config.ConsumerAssignors))
 	}
 	m := draft.member(h.MemberID)
-	if draft.reconcile(m, h.owned) {
+	if draft.reconcile(m, h.owned) || changed && m.state == memberUnrevoked && m.revokeUnsubscribed(s.host.Image) {
 		g.awaitRevocation(m)
 	}
 
