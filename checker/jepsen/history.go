@@ -15,6 +15,8 @@ import (
 type History struct {
 	// CutAt is the line at which the file broke off, or zero if it is whole.
 	CutAt int
+	// GapAt is the first line whose :index shows that lines before it are missing, or zero.
+	GapAt int
 	// Faults are the actions of the nemesis, each paired with the one that undid it.
 	Faults []history.Fault
 
@@ -111,6 +113,11 @@ func (h *History) keyOf(it *item) keyID {
 }
 
 func (h *History) keysIn(span history.Span) []keyID { return h.named[span.From:span.To] }
+
+func (h *History) names(span history.Span, key keyID) bool {
+	_, found := slices.BinarySearch(h.keysIn(span), key)
+	return found
+}
 
 func (h *History) valueOf(index int32) string {
 	r := h.records[index]

@@ -51,7 +51,7 @@ func (a *analysis) checkOrder() {
 
 func (c *orderCheck) assign(index int32, process *client) {
 	o := &c.ops[index]
-	dropped := func(key keyID, _ sighting) bool { return !slices.Contains(c.keysIn(o.keys), key) }
+	dropped := func(key keyID, _ sighting) bool { return !c.names(o.keys, key) }
 	maps.DeleteFunc(process.polled, dropped)
 	switch {
 	case c.asJepsen:
@@ -127,9 +127,8 @@ func (c *orderCheck) checkSends(index int32, process *client) {
 
 func (c *orderCheck) checkPolls(index int32, process *client) {
 	o := &c.ops[index]
-	rebalanced := c.keysIn(o.rebalanced)
 	runs := c.split(index, false, func(key keyID, before, after sighting) {
-		if c.item(after).follows && !c.asJepsen || !slices.Contains(rebalanced, key) {
+		if c.item(after).follows && !c.asJepsen || !c.names(o.rebalanced, key) {
 			c.step(before, after, InternalPollSkip, InternalNonmonotonicPoll)
 		}
 	})
@@ -154,16 +153,15 @@ func (c *orderCheck) checkPolls(index int32, process *client) {
 // followPosition checks the order between operations wherever Kafka promises a
 // position: within one assignment, and until a transaction that polled aborts.
 func (c *orderCheck) followPosition(o *op, process *client, runs []run) {
-	rebalanced := c.keysIn(o.rebalanced)
 	for _, r := range runs {
 		if r.first == unsighted {
 			continue
 		}
-		if at := process.assignment; at != none && !c.subscribed(process) && !slices.Contains(c.keysIn(c.ops[at].keys), r.key) {
+		if at := process.assignment; at != none && !c.subscribed(process) && !c.names(c.ops[at].keys, r.key) {
 			c.report(UnassignedRead, "%s, although %s.", r.first, sighting{at, none})
 		}
 		switch before, known := process.polled[r.key]; {
-		case !known || slices.Contains(rebalanced, r.key) || c.subscribed(process) && !c.logsRebalances:
+		case !known || c.names(o.rebalanced, r.key) || c.subscribed(process) && !c.logsRebalances:
 		case before.item == none:
 			c.checkBeginning(before, r.first)
 		default:
@@ -171,7 +169,7 @@ func (c *orderCheck) followPosition(o *op, process *client, runs []run) {
 		}
 		process.polled[r.key] = r.last
 	}
-	for _, key := range rebalanced {
+	for _, key := range c.keysIn(o.rebalanced) {
 		delete(process.polled, key)
 	}
 	if o.outcome != history.OK && o.polls {

@@ -109,7 +109,7 @@ func (r *reader) readLine(number int, text []byte) error {
 	if f.kind == nil || f.process == nil || f.function == nil {
 		return errors.New("an operation needs a :type, a :process and an :f")
 	}
-	if err := r.advance(&f); err != nil {
+	if err := r.advance(&f, number); err != nil {
 		return err
 	}
 	now := moment{r.end, number}
@@ -138,7 +138,7 @@ func (r *reader) readLine(number int, text []byte) error {
 }
 
 // advance takes the index and the time of a line. Either may be left out.
-func (r *reader) advance(f *fields) error {
+func (r *reader) advance(f *fields, line int) error {
 	if f.index != nil {
 		index, ok := edn.Integer(f.index)
 		switch {
@@ -146,6 +146,8 @@ func (r *reader) advance(f *fields) error {
 			return fmt.Errorf(":index is %s, but must be an integer from 0", lines.Excerpt(f.index))
 		case index <= r.index:
 			return fmt.Errorf(":index %d follows :index %d: lines are repeated or out of order", index, r.index)
+		case index > r.index+1:
+			r.GapAt = cmp.Or(r.GapAt, line)
 		}
 		r.index = index
 	}

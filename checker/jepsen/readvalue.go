@@ -3,6 +3,7 @@ package jepsen
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/internal/lines"
@@ -45,9 +46,9 @@ func (r *reader) readValue(o *op, text []byte) error {
 	s := edn.NewScanner(text)
 	switch r.items = r.items[:0]; {
 	case o.function == fAssign || o.function == fSubscribe:
-		o.keys.From = int32(len(r.named))
+		from := len(r.named)
 		r.readKeys(&s)
-		o.keys.To = int32(len(r.named))
+		o.keys = r.namedSince(from)
 	case o.isTransaction():
 		shapeSteps.require(&s, text != nil)
 		for entered := shapeSteps.enter(&s); entered && s.More(); {
@@ -142,7 +143,7 @@ func (r *reader) readKeys(s *edn.Scanner) {
 
 func (r *reader) readRebalanceLog(o *op, text []byte) error {
 	s := edn.NewScanner(text)
-	o.rebalanced.From = int32(len(r.named))
+	from := len(r.named)
 	for entered := shapeRebalance.enter(&s); entered && s.More(); {
 		shapeRebalance.require(&s, s.EnterMap())
 		for s.More() {
@@ -153,8 +154,14 @@ func (r *reader) readRebalanceLog(o *op, text []byte) error {
 			}
 		}
 	}
-	o.rebalanced.To = int32(len(r.named))
+	o.rebalanced = r.namedSince(from)
 	return s.Err()
+}
+
+// namedSince sorts the latest keys, since a final read names every key of the history.
+func (r *reader) namedSince(from int) history.Span {
+	slices.Sort(r.named[from:])
+	return history.Span{From: int32(from), To: int32(len(r.named))}
 }
 
 func (r *reader) key(s *edn.Scanner, text []byte) keyID {

@@ -14,6 +14,8 @@ import (
 	"github.com/kafsim/kafsim/node/event"
 )
 
+var errMoreText = errors.New("more text follows the object; each must have a line of its own")
+
 // File is a history.jsonl that has been read.
 type File struct {
 	History *history.History
@@ -74,7 +76,7 @@ func (r *reader) readLine(number int, text []byte) error {
 		return explain(err)
 	}
 	if r.decoder.InputOffset()-start != int64(len(text)) {
-		return errors.New("more text follows the object; each must have a line of its own")
+		return errMoreText
 	}
 	return r.add(l)
 }
@@ -92,9 +94,12 @@ func explain(err error) error {
 
 func (r *reader) readHeader(text []byte) error {
 	var h header
-	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&h); {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	switch err := decoder.Decode(&h); {
 	case err != nil:
 		return explain(err)
+	case decoder.InputOffset() != int64(len(text)):
+		return errMoreText
 	case h.History != producer || h.Format < 1:
 		return fmt.Errorf(`not a kafsim history, which begins with {"history":%q,"format":%d}`, producer, version)
 	case h.Format > version:

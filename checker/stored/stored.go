@@ -37,6 +37,8 @@ type File struct {
 	Faults     []history.Fault
 	// CutAt is the line at which the file broke off, or zero if it is whole.
 	CutAt int
+	// GapAt is the first line of EDN before which some are missing, or zero.
+	GapAt int
 
 	own    *history.History // nil for EDN
 	jepsen *jepsen.History  // nil for JSONL
@@ -67,7 +69,7 @@ func Read(in io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Format: EDN, Operations: h.Operations(), Faults: h.Faults, CutAt: h.CutAt, jepsen: h}, nil
+	return &File{Format: EDN, Operations: h.Operations(), Faults: h.Faults, CutAt: h.CutAt, GapAt: h.GapAt, jepsen: h}, nil
 }
 
 // peek returns the start of a stream, and a stream that still has it.

@@ -137,5 +137,9 @@ func readHistory(path string) (*reports.Checked, error) {
 		checked.Warnings = append(checked.Warnings, fmt.Sprintf(
 			"%s is cut off at line %d, and is checked up to there. Records that were read later may count as unseen or lost.", checked.Name, line))
 	}
+	if line := checked.File.GapAt; line > 0 {
+		checked.Warnings = append(checked.Warnings, fmt.Sprintf(
+			"%s lacks lines: its :index jumps at line %d. If they were a client's, anomalies may be false or missed.", checked.Name, line))
+	}
 	return checked, nil
 }
