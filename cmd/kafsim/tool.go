@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -63,9 +64,9 @@ func addAssignments(values map[string]string, flag string, assignments []string)
 	return nil
 }
 
-// interruptible gives a context that Ctrl-C ends. A second Ctrl-C kills.
+// interruptible gives a context that Ctrl-C ends. A later Ctrl-C kills.
 func interruptible() (context.Context, func()) {
 	ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, release)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, release) }) // timeout(1) signals twice in a row
 	return ctx, release
 }
