@@ -102,6 +102,8 @@ func (a Anomaly) describeInvariant() string {
 		what = fmt.Sprintf("was in the ISR or ELR of %v without committed %s", a.Partition, a.offsets())
 	case FencedInISR:
 		what = fmt.Sprintf("was in the ISR of %v although it was fenced", a.Partition)
+	case StaleISRProposal:
+		what = fmt.Sprintf("joined the ISR of %v, although it had registered anew since the leader proposed that", a.Partition)
 	case UncommittedCleaned:
 		what = fmt.Sprintf("cleaned %v at %s, beyond all that was committed", a.Partition, a.offsets())
 	case SequenceHole:

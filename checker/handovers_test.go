@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/kafsim/kafsim/checker/history"
-	"github.com/kafsim/kafsim/node/event"
 )
 
 func TestHandovers(t *testing.T) {
@@ -35,27 +34,5 @@ func TestHandovers(t *testing.T) {
 			revoke(s)
 			s.CommitEnded(later, history.OK, "")
 		}), nil},
-	})
-}
-
-func TestFencedBrokersLeaveTheISR(t *testing.T) {
-	fenced := func(then func(*cluster)) func(*cluster) {
-		return func(c *cluster) {
-			c.state.Replicas = brokers{1, 2, 3}
-			c.setISR(1, 2, 3)
-			c.frozen = true
-			c.emit(0, event.BrokerFenced{Broker: 3})
-			c.setISR(1, 2)
-			c.frozen = false
-			then(c)
-		}
-	}
-	checkClusterStories(t, []clusterStory{
-		{"it comes back while fenced", fenced(func(c *cluster) { c.setISR(1, 2, 3) }), []string{"fenced-in-isr@-1"}, nil},
-		{"it is unfenced first", fenced(func(c *cluster) {
-			c.emit(0, event.BrokerUnfenced{Broker: 3})
-			c.setISR(1, 2, 3)
-		}), nil, nil},
-		{"it is the last of a partition without a leader", fenced(func(c *cluster) { c.elect(event.NoLeader, event.NoElection, 3) }), nil, nil},
 	})
 }

@@ -50,6 +50,7 @@ const (
 	ReplicaLacksCommitted Kind = "replica-lacks-committed"
 	LeaderLacksCommitted  Kind = "leader-lacks-committed"
 	FencedInISR           Kind = "fenced-in-isr"
+	StaleISRProposal      Kind = "stale-isr-proposal"
 	UncommittedCleaned    Kind = "uncommitted-cleaned"
 	WrongMarker           Kind = "wrong-marker"
 	SequenceHole          Kind = "sequence-hole"
@@ -97,6 +98,7 @@ var meanings = [...]struct {
 	{ReplicaLacksCommitted, "a member of the ISR or ELR does not hold the whole committed log"},
 	{LeaderLacksCommitted, "a leader that was elected as safe does not hold the whole committed log"},
 	{FencedInISR, "the controller keeps a fenced broker in the ISR of a partition that has a leader"},
+	{StaleISRProposal, "a broker was admitted to an ISR on what its earlier incarnation held"},
 	{UncommittedCleaned, "a replica trimmed or compacted its log beyond what was ever committed"},
 	{WrongMarker, "a transaction marker says the opposite of what the coordinator decided"},
 	{SequenceHole, "a partition took a producer's later batch first, and refuses the earlier one for good"},

@@ -48,7 +48,8 @@ type replicaModel struct {
 	formerTip  batchID
 	lostData   bool // it came back shorter at lostDataAt, and has not caught up or led since
 	lostDataAt time.Duration
-	epochLed   int32 // the latest epoch that it claimed to lead, or none
+	proposedAt time.Duration // when a leader last asked to add it to the ISR; zero if none has
+	epochLed   int32         // the latest epoch that it claimed to lead, or none
 
 	lacking, diverged, fenced bool // it has been reported, and is still in the wrong
 }

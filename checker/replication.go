@@ -16,6 +16,7 @@ type Replication struct {
 	// registeredAt holds when a broker's running process registered, or Never
 	// while it has yet to.
 	registeredAt map[int32]time.Duration
+	incarnatedAt map[int32]time.Duration // when the controller last took a registration
 	fenced       map[int32]bool
 	now          time.Duration
 	// unsettled says that the controller changed something at now. Its changes
@@ -31,7 +32,7 @@ type Replication struct {
 func NewReplication() *Replication {
 	return &Replication{
 		byName: map[event.Partition]*partitionModel{}, registeredAt: map[int32]time.Duration{},
-		fenced: map[int32]bool{}, decisions: newDecisions(),
+		incarnatedAt: map[int32]time.Duration{}, fenced: map[int32]bool{}, decisions: newDecisions(),
 	}
 }
 
@@ -73,6 +74,10 @@ func (r *Replication) observeRare(entry event.Entry) {
 		if p, replica := r.replica(e.Partition, entry.Node); replica != nil {
 			p.becameLeader(replica, e.Epoch)
 		}
+	case event.ISRProposed:
+		if _, replica := r.replica(e.Partition, e.Replica); replica != nil && e.Joins {
+			replica.proposedAt = r.now
+		}
 	case event.LogOpened:
 		if p := r.partition(e.Partition); !p.deleted {
 			p.logOpened(p.replica(entry.Node), e.StartOffset, e.EndOffset)
@@ -111,7 +116,7 @@ func (r *Replication) observeRare(entry event.Entry) {
 	case event.NodeStarted:
 		r.registeredAt[entry.Node] = never
 	case event.BrokerRegistered:
-		r.registeredAt[e.Broker] = r.now
+		r.registeredAt[e.Broker], r.incarnatedAt[e.Broker] = r.now, r.now
 		r.unsettled = true
 	case event.BrokerFenced:
 		r.fenced[e.Broker], r.unsettled = true, true

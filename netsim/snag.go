@@ -5,34 +5,32 @@ import (
 	"time"
 )
 
-// Snag holds back one message on one connection, and whatever follows it there.
+// Snag holds back single messages, and whatever follows each on its connection.
 // All other connections go on, so a retry can overtake it.
 type Snag struct {
 	// Route is that from the end that dialled.
 	Route Route
-	// Matches is shown each write of such an end, until it has chosen one.
+	// Matches is shown each write of such an end.
 	Matches func(written []byte) bool
-	// Answer holds back the next write in the other direction instead.
-	Answer bool
-	// Caught is told the two machines, and says for how long to hold.
-	Caught func(from, to string) time.Duration
+	// Caught is told the two machines of a write that matches. It says for how long
+	// to hold that, and for how long the next write in the other direction.
+	Caught func(from, to string) (message, answer time.Duration)
 }
 
-// Snag waits for a write that matches, until disarm is called.
+// Snag looks at writes until disarm is called.
 func (n *Network) Snag(snag Snag) (disarm func()) {
 	n.snags = append(n.snags, &snag)
-	return func() { n.snags = slices.DeleteFunc(n.snags, func(other *Snag) bool { return other == &snag }) }
+	return func() {
+		n.snags = slices.DeleteFunc(slices.Clone(n.snags), func(other *Snag) bool { return other == &snag })
+	}
 }
 
 func (n *Network) catch(c *Conn, written []byte) {
-	i := slices.IndexFunc(n.snags, func(s *Snag) bool { return !c.accepted && s.Matches(written) && s.Route.covers(c.out) })
-	if i < 0 {
-		return
+	for _, snag := range n.snags {
+		if !c.accepted && snag.Matches(written) && snag.Route.covers(c.out) {
+			message, answer := snag.Caught(c.out.link.from.machine.Name(), c.out.link.to.machine.Name())
+			c.out.heldUntil = max(c.out.heldUntil, n.world.Deadline(message))
+			c.peer.out.heldUntil = max(c.peer.out.heldUntil, n.world.Deadline(answer))
+		}
 	}
-	snag, held := n.snags[i], c.out
-	n.snags = slices.Delete(n.snags, i, i+1)
-	if snag.Answer {
-		held = c.peer.out
-	}
-	held.heldUntil = n.world.Deadline(snag.Caught(c.out.link.from.machine.Name(), c.out.link.to.machine.Name()))
 }

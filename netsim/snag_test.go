@@ -15,9 +15,15 @@ func TestASnagHoldsOneConnectionInOneDirection(t *testing.T) {
 		l := newLab(1)
 		first, second := l.dial(1), l.dial(1)
 		l.RunFor(time.Second)
-		l.Snag(netsim.Snag{
-			Route: l.out, Answer: answer, Matches: func(written []byte) bool { return bytes.HasPrefix(written, []byte("end")) },
-			Caught: func(string, string) time.Duration { return time.Minute },
+		var disarm func()
+		disarm = l.Snag(netsim.Snag{
+			Route: l.out, Matches: func(written []byte) bool { return bytes.HasPrefix(written, []byte("end")) },
+			Caught: func(string, string) (time.Duration, time.Duration) {
+				if disarm(); answer {
+					return 0, time.Minute
+				}
+				return time.Minute, 0
+			},
 		})
 		for _, word := range []string{"begin,", "end,", "more"} {
 			first.write(word)

@@ -18,7 +18,6 @@ type drawer struct {
 	duration  time.Duration
 	harsh     bool
 	frantic   bool
-	requests  []string
 	permitted []Kind
 	triggers  []TriggerInfo
 	favoured  []Kind // the few that this seed uses
@@ -34,7 +33,7 @@ type drawer struct {
 func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Schedule {
 	d := &drawer{
 		random: sim.NewRand(seed, "schedule"), stage: stage, duration: duration,
-		harsh: profile.Severity == Harsh, frantic: profile.Severity == Frantic, requests: stage.requests(),
+		harsh: profile.Severity == Harsh, frantic: profile.Severity == Frantic,
 		permitted: slices.DeleteFunc(slices.Clone(profile.permitted()), func(kind Kind) bool { return !stage.offers(kind) }),
 	}
 	d.triggers = slices.DeleteFunc(Triggers(), func(info TriggerInfo) bool {
@@ -43,7 +42,7 @@ func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Sch
 	if len(d.permitted) == 0 || duration < time.Millisecond {
 		return nil
 	}
-	if d.favoured = favour(d.random, d.permitted, 10); d.frantic {
+	if d.frantic {
 		d.frenzy()
 	} else {
 		d.scatter()
@@ -53,6 +52,7 @@ func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Sch
 }
 
 func (d *drawer) scatter() {
+	d.favoured = favour(d.random, d.permitted, 10)
 	gap := sim.Pick(d.random, []time.Duration{2 * time.Second, 4 * time.Second, 8 * time.Second})
 	if d.random.Percent(40) && d.siege() {
 		gap *= 3
@@ -65,20 +65,30 @@ func (d *drawer) scatter() {
 
 // scattered is one independent fault, which may wait for a moment.
 func (d *drawer) scattered(at Duration) Fault {
-	fault := Fault{At: at, Kind: sim.Pick(d.random, d.favoured), For: d.span()}
-	fault.Target = d.target(fault.Kind)
+	fault := d.untimed(at)
 	if d.random.Percent(35) {
-		trigger := sim.Pick(d.random, d.triggers)
-		fault.On, fault.Delay = trigger.Trigger, d.delay()
-		switch {
-		case d.isClient(fault.Target):
-		case trigger.hasPartition && d.random.Percent(50):
-			fault.Target = sim.Pick(d.random, []Target{roleLeader, roleLeader, roleFollower, roleFollowers, roleISR})
-		default:
-			fault.Target = sim.Pick(d.random, []Target{roleSubject, roleSubject, roleController, fault.Target})
-		}
+		fault = d.waitingFor(fault, sim.Pick(d.random, d.triggers))
 	}
 	return d.detailed(fault)
+}
+
+func (d *drawer) untimed(at Duration) Fault {
+	fault := Fault{At: at, Kind: sim.Pick(d.random, d.favoured), For: d.span()}
+	fault.Target = d.target(fault.Kind)
+	return fault
+}
+
+// waitingFor times a fault on a trigger and, unless it is for clients, aims it at whom that moment concerns.
+func (d *drawer) waitingFor(fault Fault, trigger TriggerInfo) Fault {
+	fault.On, fault.Delay = trigger.Trigger, d.delay()
+	switch {
+	case d.isClient(fault.Target):
+	case trigger.hasPartition && d.random.Percent(50):
+		fault.Target = sim.Pick(d.random, []Target{roleLeader, roleLeader, roleFollower, roleFollowers, roleISR})
+	default:
+		fault.Target = sim.Pick(d.random, []Target{roleSubject, roleSubject, roleController, fault.Target})
+	}
+	return fault
 }
 
 // siege cuts replicas off from their leaders while the controllers keep their
@@ -114,10 +124,8 @@ func (d *drawer) detailed(fault Fault) Fault {
 		fault.Target, fault.Path = "", sim.Pick(d.random, Detours())
 	case info.device == cluster:
 		fault.Target = ""
-	case fault.Kind.lurks():
-		if fault.Request = sim.Pick(d.random, d.requests); fault.Request != "Fetch" || d.isClient(fault.Target) {
-			fault.Target, fault.Peers = everyone, everyone // few machines send it, and which is hard to say
-		}
+	case fault.Kind.takesRequest():
+		fault = d.inLane(fault, sim.Pick(d.random, d.stage.lanes()))
 	case info.device == network:
 		fault.Listener = sim.Pick(d.random, []string{"", "", "", DataListener, ControllerListener})
 		if fault.Kind != Isolate && fault.Kind != Swizzle && fault.Listener != ControllerListener {

@@ -37,6 +37,8 @@ type Fault struct {
 	DriftPPM int64    `json:"drift_ppm,omitempty"`
 	// Request is the type of request that a delay waits for, such as "EndTxn".
 	Request string `json:"request,omitempty"`
+	// Hold is the longest that SlowRequests holds one back.
+	Hold Duration `json:"hold,omitempty"`
 	// Path is one of Detours.
 	Path string `json:"path,omitempty"`
 
@@ -64,6 +66,9 @@ func (f Fault) String() string {
 	}
 	if f.Request != "" || f.Path != "" {
 		fmt.Fprintf(&text, " (%s)", f.Request+f.Path)
+	}
+	if f.Hold != 0 {
+		fmt.Fprintf(&text, " by up to %v", f.Hold)
 	}
 	if f.Disk != "" {
 		fmt.Fprintf(&text, " (%s disk)", f.Disk)

@@ -35,6 +35,7 @@ const (
 
 	DelayRequest  Kind = "delay-request"
 	DelayResponse Kind = "delay-response"
+	SlowRequests  Kind = "slow-requests"
 	MoveLeader    Kind = "move-leader"
 	Detour        Kind = "detour"
 )
@@ -91,6 +92,7 @@ var kinds = []KindInfo{
 	{Kind: DeleteGroup, device: cluster, About: "Creates, lists, describes and deletes a group beside the workload's."},
 	{Kind: DelayRequest, device: network, FranticOnly: true, About: "Holds back the target's next request of one type, and only that connection."},
 	{Kind: DelayResponse, device: network, FranticOnly: true, About: "Holds back the answer to the target's next request of one type."},
+	{Kind: SlowRequests, device: network, FranticOnly: true, About: "Holds back many of the target's requests of one type, or their answers."},
 	{Kind: MoveLeader, device: cluster, FranticOnly: true, About: "Makes another member of the ISR the preferred replica, and elects it."},
 	{Kind: Detour, device: cluster, FranticOnly: true, About: "Has all nodes and clients take a rare but legal path."},
 }
@@ -122,3 +124,5 @@ func (k Kind) isInstant() bool {
 
 // lurks reports whether the kind waits for a request to strike.
 func (k Kind) lurks() bool { return k == DelayRequest || k == DelayResponse }
+
+func (k Kind) takesRequest() bool { return k.lurks() || k == SlowRequests }

@@ -21,27 +21,46 @@ func keyOf(request string) (key int16, known bool) {
 	return 0, false
 }
 
-// lurk has the fault strike when one of its targets next sends its type of request.
-func (a *action) lurk() {
+// snag catches the targets' requests of the fault's type.
+func (a *action) snag(caught func(from, to string) (request, response time.Duration)) (disarm func()) {
 	const keyEnd = 6 // after the size of the frame
 	key, _ := keyOf(a.fault.Request)
-	caught := false
-	disarm := a.setting.Network.Snag(netsim.Snag{
-		Route: a.route(a.targets, a.peers), Answer: a.fault.Kind == DelayResponse,
+	return a.setting.Network.Snag(netsim.Snag{
+		Route: a.route(a.targets, a.peers), Caught: caught,
 		Matches: func(written []byte) bool {
 			return len(written) >= keyEnd && int16(binary.BigEndian.Uint16(written[keyEnd-2:])) == key
 		},
-		Caught: func(from, to string) time.Duration {
-			caught = true
-			strike := Strike{Fault: a.fault, Time: a.world.Now(), Until: a.world.Now() + a.span(), Machines: []string{from, to}}
-			a.world.Trace(sim.Place("fault"), []byte(string(a.fault.Kind)+" "+from+" "+to))
-			a.actions, a.strikes = append(a.actions, a), append(a.strikes, strike)
-			return a.span()
-		},
+	})
+}
+
+// lurk has the fault strike when one of its targets next sends its type of request.
+func (a *action) lurk() {
+	var disarm func()
+	caught := false
+	disarm = a.snag(func(from, to string) (request, response time.Duration) {
+		disarm()
+		caught = true
+		strike := Strike{Fault: a.fault, Time: a.world.Now(), Until: a.world.Now() + a.span(), Machines: []string{from, to}}
+		a.world.Trace(sim.Place("fault"), []byte(string(a.fault.Kind)+" "+from+" "+to))
+		a.actions, a.strikes = append(a.actions, a), append(a.strikes, strike)
+		if a.fault.Kind == DelayRequest {
+			return a.span(), 0
+		}
+		return 0, a.span()
 	})
 	a.lurking = append(a.lurking, func() {
 		if disarm(); !caught {
 			a.skip(a.fault, "no such request was sent")
 		}
 	})
+}
+
+// slowRequests holds back a third of the requests, and the responses to another third.
+func (a *action) slowRequests() {
+	end := a.world.Now() + a.span()
+	a.until(a.snag(func(string, string) (request, response time.Duration) {
+		var holds [3]time.Duration
+		holds[a.random.Int(len(holds))] = min(a.random.Between(0, time.Duration(a.fault.Hold)), end-a.world.Now())
+		return holds[0], holds[1]
+	}))
 }

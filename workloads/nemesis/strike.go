@@ -102,6 +102,8 @@ func (a *action) breakNetwork() {
 		network.Reset(out, a.fault.Kind == Reset)
 	case HalfOpen:
 		network.Sever(out)
+	case SlowRequests:
+		a.slowRequests()
 	}
 }
 

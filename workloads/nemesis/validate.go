@@ -54,9 +54,9 @@ func (f Fault) validateTimes() error {
 		return fmt.Errorf("unknown trigger %q: use one of %s", f.On, join(names, ", "))
 	case f.On == "" && f.Delay != 0:
 		return errors.New("delay counts from a trigger, so it needs on")
-	case min(f.At, f.Delay, f.For) < 0:
-		return errors.New("at, delay and for cannot be negative")
-	case time.Duration(max(f.At, f.Delay, f.For, f.Skew)) > durationMax || time.Duration(f.Skew) < -durationMax:
+	case min(f.At, f.Delay, f.For, f.Hold) < 0:
+		return errors.New("at, delay, for and hold cannot be negative")
+	case time.Duration(max(f.At, f.Delay, f.For, f.Hold, f.Skew)) > durationMax || time.Duration(f.Skew) < -durationMax:
 		return errors.New("a time of more than ten years is out of range")
 	}
 	return nil
@@ -82,14 +82,16 @@ func (f Fault) validateFields(device device) error {
 		return fmt.Errorf("%s needs skew or drift_ppm, and no other kind takes them", ClockSkew)
 	case f.DriftPPM < -driftPPMMax || f.DriftPPM > driftPPMMax:
 		return fmt.Errorf("drift_ppm is at most %d either way", driftPPMMax)
-	case (f.Request != "") != f.Kind.lurks():
-		return fmt.Errorf("%s and %s need a request, and no other kind takes one", DelayRequest, DelayResponse)
+	case (f.Request != "") != f.Kind.takesRequest():
+		return fmt.Errorf("%s, %s and %s need a request, and no other kind takes one", DelayRequest, DelayResponse, SlowRequests)
+	case (f.Hold != 0) != (f.Kind == SlowRequests):
+		return fmt.Errorf("%s needs hold, and no other kind takes it", SlowRequests)
 	case f.Kind != Detour && f.Path != "":
 		return fmt.Errorf("%s takes no path", f.Kind)
 	case f.Kind == Detour && !slices.Contains(Detours(), f.Path):
 		return fmt.Errorf("unknown path %q: use one of %s", f.Path, join(Detours(), ", "))
 	}
-	if _, known := keyOf(f.Request); f.Kind.lurks() && !known {
+	if _, known := keyOf(f.Request); f.Kind.takesRequest() && !known {
 		return fmt.Errorf("unknown request %q: use a name from Kafka's protocol, such as Produce or EndTxn", f.Request)
 	}
 	return nil

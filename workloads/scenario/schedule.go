@@ -32,6 +32,7 @@ func (d *draft) readFault(node tree.Node) error {
 		{"skew", scalar(setDuration(&f.Skew))},
 		{"drift_ppm", scalar(setNumber(&f.DriftPPM, math.MinInt32, math.MaxInt32))},
 		{"request", scalar(setText(&f.Request))},
+		{"hold", scalar(setDuration(&f.Hold))},
 		{"path", scalar(setText(&f.Path))},
 		{"choice", scalar(setNumber(&f.Choice, 0, math.MaxUint32))},
 	})
