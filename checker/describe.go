@@ -104,10 +104,16 @@ func (a Anomaly) describeInvariant() string {
 		what = fmt.Sprintf("was in the ISR of %v although it was fenced", a.Partition)
 	case StaleISRProposal:
 		what = fmt.Sprintf("joined the ISR of %v, although it had registered anew since the leader proposed that", a.Partition)
+	case UnfencedFollower:
+		what = fmt.Sprintf("counted towards the high watermark of %v, although it had not heard of the leader's election", a.Partition)
 	case UncommittedCleaned:
 		what = fmt.Sprintf("cleaned %v at %s, beyond all that was committed", a.Partition, a.offsets())
 	case SequenceHole:
 		what = fmt.Sprintf("refused a producer's batch as out of order, because %v had taken a later one first, at %s", a.Partition, a.offsets())
+	case SequenceReused:
+		what = fmt.Sprintf("appended a batch at %s of %v under the producer id, epoch and sequence of an earlier one", a.offsets(), a.Partition)
+	case SkippedRecovery:
+		what = fmt.Sprintf("registered as cleanly shut down, but had not recovered %v since its last unclean stop", a.Partition)
 	case WrongMarker:
 		what = fmt.Sprintf("wrote a marker at %s of %v that contradicts the coordinator", a.offsets(), a.Partition)
 	default:

@@ -31,6 +31,7 @@ const (
 	NeverProcessed            Kind = "never-processed"
 	TwoOwners                 Kind = "two-owners"
 	UncommittedHandover       Kind = "uncommitted-handover"
+	EarlyCommit               Kind = "early-commit"
 	CommittedOffsetLost       Kind = "committed-offset-lost"
 	CommittedOffsetRegression Kind = "committed-offset-regression"
 	UncommittedOffset         Kind = "uncommitted-offset"
@@ -51,9 +52,12 @@ const (
 	LeaderLacksCommitted  Kind = "leader-lacks-committed"
 	FencedInISR           Kind = "fenced-in-isr"
 	StaleISRProposal      Kind = "stale-isr-proposal"
+	UnfencedFollower      Kind = "unfenced-follower"
 	UncommittedCleaned    Kind = "uncommitted-cleaned"
 	WrongMarker           Kind = "wrong-marker"
 	SequenceHole          Kind = "sequence-hole"
+	SequenceReused        Kind = "sequence-reused"
+	SkippedRecovery       Kind = "skipped-recovery"
 )
 
 var meanings = [...]struct {
@@ -84,6 +88,7 @@ var meanings = [...]struct {
 	{NeverProcessed, "a group that promises at least once never processed a record"},
 	{TwoOwners, "two members of a group owned a partition in one generation"},
 	{UncommittedHandover, "a member handed a partition over in order, but its last commit left out records that it had processed"},
+	{EarlyCommit, "a member that commits only after processing had a record committed before it processed it"},
 	{CommittedOffsetLost, "a group's offset is older than a commit that had been acknowledged"},
 	{CommittedOffsetRegression, "a group's offset went back to an older commit than had been fetched before"},
 	{UncommittedOffset, "a group's offset is one that nobody committed, or whose commit failed or aborted"},
@@ -99,9 +104,12 @@ var meanings = [...]struct {
 	{LeaderLacksCommitted, "a leader that was elected as safe does not hold the whole committed log"},
 	{FencedInISR, "the controller keeps a fenced broker in the ISR of a partition that has a leader"},
 	{StaleISRProposal, "a broker was admitted to an ISR on what its earlier incarnation held"},
+	{UnfencedFollower, "a leader committed on the word of a follower that had not heard of its election"},
 	{UncommittedCleaned, "a replica trimmed or compacted its log beyond what was ever committed"},
 	{WrongMarker, "a transaction marker says the opposite of what the coordinator decided"},
 	{SequenceHole, "a partition took a producer's later batch first, and refuses the earlier one for good"},
+	{SequenceReused, "a partition took two different batches under one producer id, epoch and sequence"},
+	{SkippedRecovery, "a broker passed for cleanly shut down with a log that it had not recovered since a crash"},
 }
 
 // Kinds lists every kind, in the order that results use.

@@ -18,24 +18,15 @@ func (p *partitionModel) changed(e event.PartitionChanged) {
 		}
 	}
 	p.checkAdmissions(e)
+	if e.Leader != p.state().Leader {
+		p.epochElected = e.LeaderEpoch
+	}
 	p.states = append(p.states, e)
 	if e.Leader != event.NoLeader {
 		p.claim(e.Leader, e.LeaderEpoch)
 	}
 	if mayLoseData(e.Election) {
 		p.epochUnclean = e.LeaderEpoch
-	}
-}
-
-// checkAdmissions asks whether the broker that a leader vouched for is still the one that joins (KIP-903).
-func (p *partitionModel) checkAdmissions(e event.PartitionChanged) {
-	for _, broker := range e.ISR {
-		if e.Election != event.NoElection || e.Leader == event.NoLeader || slices.Contains(p.state().ISR, broker) {
-			continue
-		}
-		if proposedAt := p.replica(broker).proposedAt; 0 < proposedAt && proposedAt < p.checker.incarnatedAt[broker] {
-			p.violate(StaleISRProposal, e.LeaderEpoch, nil, broker)
-		}
 	}
 }
 

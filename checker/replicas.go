@@ -30,6 +30,8 @@ type partitionModel struct {
 	// committed log. A replica in an older epoch may still be on the old lineage.
 	epochCut int32
 
+	epochElected int32 // in which the present leader came in
+
 	watermarkMax int64 // the highest that any leader had
 	compactedEnd int64 // some replica has compacted its log below this offset
 	trimmedEnd   int64 // some replica has deleted all below this offset
@@ -40,16 +42,19 @@ type partitionModel struct {
 // replicaModel is one broker's copy of a partition. A broker that is down keeps
 // its last known log.
 type replicaModel struct {
-	broker  int32
-	log     path
-	opened  bool
-	removed bool // it was reassigned away, so its log may be deleted before it is opened again
+	broker      int32
+	log         path
+	opened      bool
+	unrecovered bool // its broker has registered after an unclean stop, and not opened it since
+	removed     bool // it was reassigned away, so its log may be deleted before it is opened again
 	// formerTip is the tip before the latest truncation, which a power loss can undo.
-	formerTip  batchID
-	lostData   bool // it came back shorter at lostDataAt, and has not caught up or led since
-	lostDataAt time.Duration
-	proposedAt time.Duration // when a leader last asked to add it to the ISR; zero if none has
-	epochLed   int32         // the latest epoch that it claimed to lead, or none
+	formerTip     batchID
+	lostData      bool // it came back shorter at lostDataAt, and has not caught up or led since
+	lostDataAt    time.Duration
+	proposedAt    time.Duration // when a leader last asked to add it to the ISR; zero if none has
+	epochFollowed int32         // the latest that it has heard of without leading it, if following is set
+	following     bool
+	epochLed      int32 // the latest epoch that it claimed to lead, or none
 
 	lacking, diverged, fenced bool // it has been reported, and is still in the wrong
 }
@@ -119,7 +124,7 @@ func (p *partitionModel) logOpened(replica *replicaModel, start, end int64) {
 	if p.recreated && !replica.opened && end > 0 {
 		return // this is the log of the deleted topic
 	}
-	replica.opened = true
+	replica.opened, replica.unrecovered = true, false
 	switch known := p.tree.end(replica.log); {
 	case end < known && replica.removed:
 		replica.log = p.tree.below(replica.log, end)
@@ -148,6 +153,7 @@ func (p *partitionModel) watermarkAdvanced(replica *replicaModel, e event.Waterm
 		p.checkAgreement(replica, prefix, e.Epoch)
 	}
 	if e.AsLeader {
+		p.checkCredit(replica, e.Epoch)
 		p.watermarkMax = max(p.watermarkMax, e.Offset)
 		p.commit(prefix, e.Epoch)
 	}
@@ -179,19 +185,6 @@ func (p *partitionModel) checkMembers() {
 				p.violate(ReplicaLacksCommitted, state.LeaderEpoch, p.committed[replica.log.shared(p.committed):], broker)
 			}
 		}
-	}
-}
-
-// checkFenced spares a partition without a leader: unless there is an ELR, its ISR keeps its last member.
-func (p *partitionModel) checkFenced() {
-	state := p.state()
-	for _, broker := range state.Replicas {
-		replica := p.replica(broker)
-		fenced := p.checker.fenced[broker] && state.Leader != event.NoLeader && slices.Contains(state.ISR, broker)
-		if fenced && !replica.fenced {
-			p.violate(FencedInISR, state.LeaderEpoch, nil, broker)
-		}
-		replica.fenced = fenced
 	}
 }
 

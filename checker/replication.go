@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kafsim/kafsim/node/event"
@@ -74,6 +75,10 @@ func (r *Replication) observeRare(entry event.Entry) {
 		if p, replica := r.replica(e.Partition, entry.Node); replica != nil {
 			p.becameLeader(replica, e.Epoch)
 		}
+	case event.BecameFollower:
+		if _, replica := r.replica(e.Partition, entry.Node); replica != nil {
+			replica.following, replica.epochFollowed = true, e.Epoch
+		}
 	case event.ISRProposed:
 		if _, replica := r.replica(e.Partition, e.Replica); replica != nil && e.Joins {
 			replica.proposedAt = r.now
@@ -117,6 +122,11 @@ func (r *Replication) observeRare(entry event.Entry) {
 		r.registeredAt[entry.Node] = never
 	case event.BrokerRegistered:
 		r.registeredAt[e.Broker], r.incarnatedAt[e.Broker] = r.now, r.now
+		for _, p := range r.partitions {
+			if !p.deleted && slices.Contains(p.state().Replicas, e.Broker) {
+				p.registered(p.replica(e.Broker), e.Clean)
+			}
+		}
 		r.unsettled = true
 	case event.BrokerFenced:
 		r.fenced[e.Broker], r.unsettled = true, true

@@ -39,6 +39,14 @@ func TestSequences(t *testing.T) {
 			c.accept(0, 0, 7)
 			c.refuse(0, outOfOrder)
 		}, nil, nil},
+		{"another batch takes the first one's sequence", func(c *cluster) {
+			c.accept(0, 0, 7)
+			c.emit(1, event.Produced{Partition: orders, Offset: 9, CRC: 1})
+		}, []string{"sequence-reused@9"}, nil},
+		{"a retry of the first is appended again", func(c *cluster) {
+			c.accept(0, 0, 7)
+			c.accept(0, 0, 9)
+		}, nil, nil},
 		{"the batches are of different epochs", func(c *cluster) {
 			c.accept(1, 5, 7)
 			c.refuse(1, outOfOrder)

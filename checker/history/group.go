@@ -15,7 +15,8 @@ type Promise uint8
 const (
 	AtLeastOnce Promise = 1 << iota
 	AtMostOnce
-	// HandsOver is that a member commits all that it has processed before it gives a partition up in order.
+	// HandsOver is that a member commits only what it has processed, and all of
+	// that before it gives a partition up in order.
 	HandsOver
 	ExactlyOnce = AtLeastOnce | AtMostOnce
 )

@@ -50,9 +50,10 @@ type Produced struct {
 	ProducerEpoch int16
 	Sequence      int32
 	Records       int32
-	Offset        int64 // of the first record; -1 if refused
-	Duplicate     bool  // a retry of the batch already at Offset, so not appended again
-	ErrorCode     int16 // why the broker refused it
+	CRC           uint32 // of the batch as it was sent
+	Offset        int64  // of the first record; -1 if refused
+	Duplicate     bool   // a retry of the batch already at Offset, so not appended again
+	ErrorCode     int16  // why the broker refused it
 }
 
 // Appended says that a replica added a batch to the end of its log.

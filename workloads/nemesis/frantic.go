@@ -19,11 +19,16 @@ const (
 // windows, and the faults come in bursts, between which the cluster recovers.
 func (d *drawer) frenzy() {
 	d.favoured = append(favour(d.random, d.permitted, 4), favour(d.random, d.decisive(), 3)...)
-	d.triggers = favour(d.random, d.triggers, 4)
+	windows := slices.DeleteFunc(slices.Clone(d.triggers), func(info TriggerInfo) bool { return info.Trigger.lanes() == nil })
+	d.triggers = append(favour(d.random, d.triggers, 2), favour(d.random, windows, 2)...)
 	if slices.Contains(d.permitted, SlowRequests) {
 		for _, lane := range favour(d.random, d.stage.lanes(), 5)[1:] {
 			d.add(d.inLane(Fault{Kind: SlowRequests}, lane))
 		}
+	}
+	d.detours()
+	if d.random.Percent(20) {
+		d.siege()
 	}
 	gap := sim.Pick(d.random, []time.Duration{time.Second, 2 * time.Second, 3 * time.Second})
 	gap = max(min(gap, d.duration/2), d.duration/faultsMax*burstMax)
@@ -62,12 +67,35 @@ func (d *drawer) stutter(at Duration) {
 	}
 }
 
-// ambush is one fault that stirs the cluster up, and others that wait together for what comes of it.
+// ambush is one fault that stirs the cluster up, and others that wait together for
+// what comes of it. The request that carries that moment on is held back meanwhile.
 func (d *drawer) ambush(at Duration) {
 	d.add(d.scattered(at))
-	trigger := sim.Pick(d.random, d.triggers)
+	trigger, window := sim.Pick(d.random, d.triggers), d.between(time.Second, 5*time.Second)
+	if lanes := trigger.Trigger.lanes(); len(lanes) > 0 && slices.Contains(d.permitted, DelayRequest) {
+		d.add(d.inLane(Fault{At: at, Kind: DelayRequest, For: window}, sim.Pick(d.random, lanes)))
+	}
 	for range 1 + d.random.Int(2) {
-		d.add(d.detailed(d.waitingFor(d.untimed(at), trigger)))
+		blow := d.waitingFor(d.untimed(at), trigger)
+		if !d.isClient(blow.Target) && d.random.Percent(50) {
+			blow.Target = roleSubject
+		}
+		blow.For = min(blow.For, d.between(time.Millisecond, time.Duration(window)/2))
+		d.add(d.detailed(blow))
+	}
+}
+
+// detours opens each with a chance of one in four. One that refuses all writes stays open only briefly.
+func (d *drawer) detours() {
+	for _, detour := range rare.Detours() {
+		if !slices.Contains(d.permitted, Detour) || !d.random.Percent(25) {
+			continue
+		}
+		fault := Fault{At: d.between(0, d.duration*3/4), Kind: Detour, Path: string(detour), For: d.span()}
+		if detour != rare.ProduceTimeout && d.random.Percent(50) {
+			fault.For = 0
+		}
+		d.add(fault)
 	}
 }
 
@@ -99,6 +127,24 @@ func (s Stage) lanes() []lane {
 	add(s.Transactions, "Produce", "InitProducerID", "AddPartitionsToTxn", "EndTxn", "EndTxn", "WriteTxnMarkers", "WriteTxnMarkers")
 	add(s.Groups && s.Transactions, "TxnOffsetCommit")
 	return lanes
+}
+
+// lanes lists the requests by which the cluster goes on from the moment.
+func (t Trigger) lanes() []lane {
+	switch t {
+	case OnProposal:
+		return []lane{{request: "AlterPartition"}}
+	case OnAppend, OnISRExpand:
+		return []lane{{"Fetch", DataListener}}
+	case OnLeaderChange, OnISRShrink:
+		return []lane{{"Fetch", ControllerListener}}
+	case OnRebalance:
+		return []lane{{request: "SyncGroup"}, {request: "OffsetCommit"}}
+	case OnPrepare:
+		return []lane{{request: "WriteTxnMarkers"}, {request: "EndTxn"}, {request: "Produce"}}
+	default:
+		return nil
+	}
 }
 
 // inLane aims a fault at the requests of a lane, whoever sends them. Since

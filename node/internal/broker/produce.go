@@ -189,7 +189,7 @@ func (p *production) report(partition event.Partition, batch record.Batch, appen
 	}
 	if batch != nil {
 		produced.ProducerID, produced.ProducerEpoch = batch.ProducerID(), batch.ProducerEpoch()
-		produced.Sequence, produced.Records = batch.BaseSequence(), batch.Count()
+		produced.Sequence, produced.Records, produced.CRC = batch.BaseSequence(), batch.Count(), batch.CRC()
 	}
 	if err == nil {
 		produced.Offset, produced.Duplicate = appended.BaseOffset, appended.Duplicate

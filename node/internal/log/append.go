@@ -38,7 +38,7 @@ func (l *Log) AppendAsLeader(records []byte, leaderEpoch int32, guard Guard) (Ap
 		if original := p.originalOf(batch); original != nil && !l.closed {
 			return Append{original.baseOffset(), original.lastOffset, original.timestamp, true}, nil
 		}
-		if p == nil && batch.BaseSequence() != 0 && defect.ProducerDiesWithLog.In(l.store.process) {
+		if p == nil && batch.BaseSequence() != 0 && l.startOffset > 0 && defect.ProducerDiesWithLog.In(l.store.process) {
 			return Append{}, kerr.UnknownProducerID
 		}
 		err = cmp.Or(p.checkEpoch(id, batch.ProducerEpoch()), l.checkTransaction(p, batch, guard),

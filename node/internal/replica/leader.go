@@ -26,7 +26,9 @@ type commitWaiter struct {
 }
 
 func (p *Partition) lead(state *metadata.Partition) {
-	if state.PartitionEpoch < p.partitionEpoch {
+	// The controller's answer may have brought this very state already. Taking it again
+	// would forget a proposal made since, which the controller may have accepted.
+	if state.PartitionEpoch < p.partitionEpoch || state.PartitionEpoch == p.partitionEpoch && p.leading != nil && p.leading.proposal != nil {
 		return
 	}
 	p.partitionEpoch = state.PartitionEpoch

@@ -32,11 +32,12 @@ func newGroup(rig *Rig) *group {
 	return &group{rig: rig, feed: newFeed(rig, topics), audit: newAudit(rig), cohorts: dealCohorts(rig, promise, rig.Consumers, topics...)}
 }
 
-// handsOver reports whether a commit comes before every revocation. Under the
+// handsOver reports whether the members keep history.HandsOver. Under the
 // classic protocol a cooperative member revokes without an automatic one.
 func handsOver(rig *Rig) bool {
 	cooperative := rig.Consumer.GroupProtocol == config.ProtocolClassic && slices.Contains(rig.Consumer.Assignors.List(), config.AssignorCooperativeSticky)
-	return rig.Scenario.Workload.Commit == scenario.CommitAfter || rig.Scenario.Workload.Commit == scenario.CommitAuto && !cooperative
+	w := rig.Scenario.Workload
+	return w.Commit == scenario.CommitAfter || w.Commit == scenario.CommitAuto && !w.Workers && !cooperative
 }
 
 // dealCohorts deals the applications into the workload's groups, in turn.

@@ -57,16 +57,17 @@ vary:
   topic.partitions: [2, 2, 3]
   workload.producers: [1, 2, 3]
   workload.consumers: [2, 3]
-  workload.rate: [10, 30, 60]
+  workload.rate: [8, 20, 50]
   workload.record_size: [16, 100, 1500]
 
   sessions:
-    - broker: {broker.session.timeout.ms: 800, broker.heartbeat.interval.ms: 200}
+    - &quick {broker: {broker.session.timeout.ms: 800, broker.heartbeat.interval.ms: 200}}
+    - *quick
     - broker: {broker.session.timeout.ms: 2000, broker.heartbeat.interval.ms: 400}
     - broker: {broker.session.timeout.ms: 5000, broker.heartbeat.interval.ms: 500}
   broker.replica.lag.time.max.ms: [300, 1000, 4000]
   broker.replica.socket.timeout.ms: [1000, 5000]
-  broker.request.timeout.ms: [1000, 5000]
+  broker.request.timeout.ms: [1000, 5000, 5000]
   broker.controller.quorum.request.timeout.ms: [500, 5000]
   broker.replica.fetch.max.bytes: [1, 1048576, 1048576]
   broker.replica.high.watermark.checkpoint.interval.ms: [500, 5000]
@@ -111,9 +112,10 @@ vary:
     # An unclean election loses records, but the replicas must still converge and the consumers notice.
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true}
-      vary:
-        topic.min.insync.replicas: [1, 2]
-      allow: [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression]
+      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression]
+    - workload: {program: queue}
+      topic: {unclean.leader.election.enable: true, min.insync.replicas: 1}
+      allow: *losses
     - workload: {program: group, grow: true}
       vary:
         commits:
@@ -149,3 +151,5 @@ vary:
               broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
           - workload: {program: retention}
             topic: {retention.ms: 15000}
+            vary:
+              workload.keys: [0, 20]

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/rare"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/internal/wire"
@@ -190,9 +189,6 @@ func (p *Producer) prepareSequences() bool {
 		return true
 	case p.identity.epoch == math.MaxInt16:
 		p.identity = noIdentity()
-	case defect.ProducerDiesWithLog.In(p.process):
-		p.adopt(p.identity)
-		return true
 	default:
 		rare.ProducerEpochBumped.Reached(p.process)
 		p.adopt(identity{p.identity.id, p.identity.epoch + 1})

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
@@ -119,6 +120,10 @@ func (p *Producer) settleError(b *batch, result *outcome) {
 func (p *Producer) retriable(b *batch, cause *kerr.Error, logStartOffset int64) bool {
 	if p.transactor != nil {
 		return b.queue.retriableInTransaction(b, cause, logStartOffset)
+	}
+	if cause == kerr.UnknownProducerID && defect.ProducerDiesWithLog.In(p.process) {
+		b.queue.restart(b.queue.identity)
+		return true
 	}
 	return b.queue.retriable(b, cause, logStartOffset)
 }
