@@ -66,7 +66,8 @@ func (t *trial) blameLoss(partition event.Partition, offset int64, before time.D
 		if loss.Partition != partition || loss.By.Time > before || loss.OffsetLast < offset {
 			continue
 		}
-		for _, fate := range t.replication.Fates(partition, loss.Offset) {
+		// A later unclean leader may have brought the first of the batches back.
+		for _, fate := range slices.Concat(t.replication.Fates(partition, loss.Offset), t.replication.Fates(partition, loss.OffsetLast)) {
 			if fate.Committed && fate.Dropped && fate.DroppedBy == loss.By {
 				b := t.blameLeadership(partition, fate)
 				b.story = func() []string { return t.tellDrop(partition, fate) }

@@ -45,7 +45,7 @@ const (
 	ProduceTimeout Detour = "produce-timeout" // a leader appends, and gives up waiting at once
 	SlowRecovery   Detour = "slow-recovery"   // a broker takes a second before it loads its logs
 	SlowLoad       Detour = "slow-load"       // a coordinator rests after each chunk of its log
-	SkippedSync    Detour = "skipped-sync"    // a member joins and keeps its session, but never sends SyncGroup
+	SkippedSync    Detour = "skipped-sync"    // a group's leader joins and keeps its session, but never sends SyncGroup
 )
 
 // Detours lists them all.

@@ -18,6 +18,7 @@ type drawer struct {
 	duration  time.Duration
 	harsh     bool
 	frantic   bool
+	windows   []window // that this seed lays ambushes in
 	permitted []Kind
 	triggers  []TriggerInfo
 	favoured  []Kind // the few that this seed uses

@@ -19,8 +19,8 @@ const (
 // windows, and the faults come in bursts, between which the cluster recovers.
 func (d *drawer) frenzy() {
 	d.favoured = append(favour(d.random, d.permitted, 4), favour(d.random, d.decisive(), 3)...)
-	windows := slices.DeleteFunc(slices.Clone(d.triggers), func(info TriggerInfo) bool { return info.Trigger.lanes() == nil })
-	d.triggers = append(favour(d.random, d.triggers, 2), favour(d.random, windows, 2)...)
+	d.windows = favour(d.random, slices.DeleteFunc(windows(), func(w window) bool { return !d.stage.awaits(w.trigger) }), 3)
+	d.triggers = favour(d.random, d.triggers, 4)
 	if slices.Contains(d.permitted, SlowRequests) {
 		for _, lane := range favour(d.random, d.stage.lanes(), 5)[1:] {
 			d.add(d.inLane(Fault{Kind: SlowRequests}, lane))
@@ -33,7 +33,7 @@ func (d *drawer) frenzy() {
 	gap := sim.Pick(d.random, []time.Duration{time.Second, 2 * time.Second, 3 * time.Second})
 	gap = max(min(gap, d.duration/2), d.duration/faultsMax*burstMax)
 	for at := d.between(0, gap); at < Duration(d.duration); at += d.between(gap/2, gap*3/2) {
-		sim.Pick(d.random, []func(Duration){d.volley, d.stutter, d.ambush})(at)
+		sim.Pick(d.random, []func(Duration){d.volley, d.stutter, d.ambush, d.ambush})(at)
 	}
 	d.schedule = slices.DeleteFunc(d.schedule, func(fault Fault) bool { return fault.At >= Duration(d.duration) })
 }
@@ -64,24 +64,6 @@ func (d *drawer) stutter(at Duration) {
 		fault.For = min(fault.For, d.between(time.Millisecond, pace))
 		d.add(fault)
 		fault.At += fault.For + d.between(time.Millisecond, pace)
-	}
-}
-
-// ambush is one fault that stirs the cluster up, and others that wait together for
-// what comes of it. The request that carries that moment on is held back meanwhile.
-func (d *drawer) ambush(at Duration) {
-	d.add(d.scattered(at))
-	trigger, window := sim.Pick(d.random, d.triggers), d.between(time.Second, 5*time.Second)
-	if lanes := trigger.Trigger.lanes(); len(lanes) > 0 && slices.Contains(d.permitted, DelayRequest) {
-		d.add(d.inLane(Fault{At: at, Kind: DelayRequest, For: window}, sim.Pick(d.random, lanes)))
-	}
-	for range 1 + d.random.Int(2) {
-		blow := d.waitingFor(d.untimed(at), trigger)
-		if !d.isClient(blow.Target) && d.random.Percent(50) {
-			blow.Target = roleSubject
-		}
-		blow.For = min(blow.For, d.between(time.Millisecond, time.Duration(window)/2))
-		d.add(d.detailed(blow))
 	}
 }
 
@@ -127,24 +109,6 @@ func (s Stage) lanes() []lane {
 	add(s.Transactions, "Produce", "InitProducerID", "AddPartitionsToTxn", "EndTxn", "EndTxn", "WriteTxnMarkers", "WriteTxnMarkers")
 	add(s.Groups && s.Transactions, "TxnOffsetCommit")
 	return lanes
-}
-
-// lanes lists the requests by which the cluster goes on from the moment.
-func (t Trigger) lanes() []lane {
-	switch t {
-	case OnProposal:
-		return []lane{{request: "AlterPartition"}}
-	case OnAppend, OnISRExpand:
-		return []lane{{"Fetch", DataListener}}
-	case OnLeaderChange, OnISRShrink:
-		return []lane{{"Fetch", ControllerListener}}
-	case OnRebalance:
-		return []lane{{request: "SyncGroup"}, {request: "OffsetCommit"}}
-	case OnPrepare:
-		return []lane{{request: "WriteTxnMarkers"}, {request: "EndTxn"}, {request: "Produce"}}
-	default:
-		return nil
-	}
 }
 
 // inLane aims a fault at the requests of a lane, whoever sends them. Since

@@ -49,7 +49,7 @@ func (r retention) deleteRecords(end time.Duration) {
 			continue
 		}
 		if offset, ok := monitor.endOffset(partition); ok {
-			before := max(offset-int64(random.Int(deletionLagMax)), 0)
+			before := max(offset-int64(random.Int(1+random.Int(deletionLagMax))), 0)
 			process.Go(func() {
 				process.Sleep(age)
 				recorder.DeleteRecords(monitor.id, recorder.Partition(partition), before)

@@ -141,15 +141,14 @@ vary:
         - {name: orders, replicas: 3}
         - {name: payments, replicas: 3}
     # As in the scenarios of these names, cleaning must not overtake a producer's retries.
-    - producer: {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
-      topic: {segment.ms: 300}
+    - workload: {program: compaction}
+      producer: &hasty {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
+      topic: {segment.ms: 300, cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
       vary:
-        cleaning:
-          - workload: {program: compaction}
-            topic: {cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
-            vary:
-              broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
-          - workload: {program: retention}
-            topic: {retention.ms: 15000}
-            vary:
-              workload.keys: [0, 20]
+        broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
+    - workload: {program: retention}
+      producer: *hasty
+      topic: {segment.ms: 300, retention.ms: 15000}
+      vary:
+        workload.keys: [0, 20]
+        workload.rate: [2, 5, 20]

@@ -156,8 +156,13 @@ func (c *classic) failed(err error) {
 func (c *classic) sync() bool {
 	joined := c.round.joined
 	if c.state == joining {
+		awaited := joined.LeaderID == c.memberID && !joined.SkipAssignment && joined.Generation != c.generation
 		c.state, c.generation, c.beatAt = syncing, joined.Generation, c.process.Deadline(c.settings.HeartbeatInterval)
 		c.workSoon()
+		if awaited && rare.SkippedSync.Taken(c.process) {
+			c.round.joined, c.round.exchanging = nil, true // until the coordinator expels it
+			return false
+		}
 		if err := c.readMembers(joined); err != nil {
 			c.failed(err)
 			return true
@@ -175,10 +180,6 @@ func (c *classic) sync() bool {
 		request.GroupAssignment = group.Assign(c.led.counts)
 	}
 	c.round.joined, c.round.group = nil, nil
-	if rare.SkippedSync.Taken(c.process) {
-		c.round.exchanging = true // until the coordinator expels it
-		return false
-	}
 	exchange(c, request, c.settings.RequestTimeout, func(response *kmsg.SyncGroupResponse) {
 		if response.ErrorCode != 0 {
 			c.refused(response.ErrorCode)
