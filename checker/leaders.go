@@ -83,7 +83,7 @@ func (p *partitionModel) describeLeadership(replica *replicaModel, epoch int32) 
 		}
 		unsafe := mayLoseData(state.Election) ||
 			state.Election == event.CleanElection && replica.lostData && slices.Equal(state.ISR, []int32{replica.broker})
-		if unsafe || leadership.Election == event.NoElection {
+		if leadership.Election == event.NoElection || unsafe && leadership.Election != event.UncleanElection {
 			leadership.Election = state.Election
 		}
 		leadership.Unsafe = leadership.Unsafe || unsafe

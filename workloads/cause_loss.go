@@ -66,9 +66,9 @@ func (t *trial) blameLoss(partition event.Partition, offset int64, before time.D
 		if loss.Partition != partition || loss.By.Time > before || loss.OffsetLast < offset {
 			continue
 		}
-		// A later unclean leader may have brought the first of the batches back.
-		for _, fate := range slices.Concat(t.replication.Fates(partition, loss.Offset), t.replication.Fates(partition, loss.OffsetLast)) {
-			if fate.Committed && fate.Dropped && fate.DroppedBy == loss.By {
+		for _, fate := range slices.Backward(t.replication.Fates(partition, loss.Offset)) {
+			if fate.Committed && fate.CommittedAt <= loss.Time && fate.Epoch < loss.By.Epoch {
+				fate.Dropped, fate.DroppedBy = true, loss.By // although a later unclean leader may have brought it back
 				b := t.blameLeadership(partition, fate)
 				b.story = func() []string { return t.tellDrop(partition, fate) }
 				return b
