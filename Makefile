@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench soak conformance interop realcluster
+.PHONY: build test lint bench defects soak conformance interop realcluster
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -18,12 +18,16 @@ lint:
 bench:
 	go test -run '^$$' -bench . -benchmem ./workloads
 
+# How soon the search finds each historic defect, as the table of docs/torture.md.
+defects:
+	go run ./cmd/internal/defects $(DEFECTS)
+
 # Long sweeps of settings that must lose nothing, and the property tests with fresh seeds.
 soak: build
 	bin/kafsim run --seeds $(SOAK_SEEDS)
 	bin/kafsim run --seeds $(SOAK_SEEDS) --set cluster.brokers=5 --set cluster.dedicated=true
 	bin/kafsim run --seeds $(SOAK_SEEDS) --faults harsh:power-loss --set topic.flush.messages=1
-	for scenario in group at-most-once txn exactly-once bank compaction retention; do \
+	for scenario in group at-most-once txn exactly-once bank compaction retention torture; do \
 		bin/kafsim run $$scenario --seeds $(SOAK_SEEDS) || exit; \
 	done
 	RAPID_CHECKS=1000 go test -count=1 -timeout 0 ./...

@@ -83,7 +83,7 @@ func (a Anomaly) describeStuck() string {
 	case history.OpExpectStableOffset:
 		what = fmt.Sprintf("The last stable offset had not reached %s", first.place())
 	default:
-		what = fmt.Sprintf("%s had not finished the final read of %v", first.Process, a.Partition)
+		what = fmt.Sprintf("The final read of %v had not finished", a.Partition)
 	}
 	return fmt.Sprintf("%s by %v, although the faults had ended.", what, rounded(a.Time))
 }

@@ -168,6 +168,14 @@ func TestReplication(t *testing.T) {
 			c.elect(2, event.CleanElection, 2)
 			c.lead(2)
 		}, nil, []string{"1-1 unclean"}},
+		{"an unclean election supersedes the clean one of a replica that had lost data", func(c *cluster) {
+			c.replicate(1, 2, 3)
+			c.elect(2, event.CleanElection, 2)
+			c.elect(event.NoLeader, event.NoElection)
+			c.restart(2, 0)
+			c.elect(2, event.UncleanElection, 2)
+			c.lead(2)
+		}, nil, []string{"0-0 unclean"}},
 		{"an unclean election excuses no later loss", func(c *cluster) {
 			c.replicate(1, 2, 3)
 			c.setISR(1)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2/maybe"
 
@@ -156,6 +157,9 @@ func (c *Case) validate() error {
 	for i, fault := range c.Schedule {
 		if err := fault.Validate(stage); err != nil {
 			return fmt.Errorf("fault %d of the schedule: %w", i+1, err)
+		}
+		if duration := c.Scenario.Workload.Duration; time.Duration(fault.At) >= duration {
+			return fmt.Errorf("fault %d of the schedule would never strike, since it is at %v and the workload's duration is %v", i+1, fault.At, duration)
 		}
 	}
 	return nil

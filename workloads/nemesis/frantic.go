@@ -73,7 +73,7 @@ func (d *drawer) detours() {
 		if !slices.Contains(d.permitted, Detour) || !d.random.Percent(25) {
 			continue
 		}
-		fault := Fault{At: d.between(0, d.duration*3/4), Kind: Detour, Path: string(detour), For: d.span()}
+		fault := Fault{At: d.between(0, d.duration/2), Kind: Detour, Path: string(detour), For: d.span()}
 		if detour != rare.ProduceTimeout && d.random.Percent(50) {
 			fault.For = 0
 		}

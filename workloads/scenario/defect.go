@@ -7,7 +7,7 @@ import (
 	"github.com/kafsim/kafsim/internal/defect"
 )
 
-// NoDefect, as an override, takes a scenario's defect out.
+// NoDefect is the override that takes a scenario's defect out.
 const NoDefect = "none"
 
 // DefectInfo describes a bug from Kafka's history that a scenario can bring back.

@@ -122,11 +122,13 @@ vary:
           - workload: {commit: after}
           - workload: {commit: after, workers: true}
           - workload: {commit: before, promise: at-most-once}
+        workload.groups: [1, 2]
         static: [{}, {}, consumer: {group.instance.id: member}]
     - workload: {program: group, commit: auto}
       consumer: {enable.auto.commit: true}
       vary:
         consumer.auto.commit.interval.ms: [20, 200, 2000]
+        workload.groups: [1, 2]
     - workload: {aborts: 20}
       vary:
         workload.program: [txn, bank]
@@ -146,6 +148,7 @@ vary:
       topic: {segment.ms: 300, cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
       vary:
         broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
+        tombstones: [{}, {}, {topic: {delete.retention.ms: 45000}, workload: {rate: 8}}]
     - workload: {program: retention}
       producer: *hasty
       topic: {segment.ms: 300, retention.ms: 15000}
