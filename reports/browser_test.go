@@ -108,7 +108,7 @@ func browse(t *testing.T, browser, root string, query url.Values) (measurements 
 	select {
 	case body := <-posted:
 		stop()
-		<-exited
+		t.Log("the browser has stopped:", <-exited)
 		require.NoError(t, json.Unmarshal(body, &measurements))
 	case err := <-exited:
 		require.FailNow(t, "the browser gave no results", "%v\n%s", err, output.String())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -107,6 +108,9 @@ func readCase(command string, paths []string) (*campaign.Case, error) {
 
 // recordCase runs a case again, and warns if that is no longer the run that it recorded.
 func recordCase(c *campaign.Case) reports.Run {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(100) // a recording stays alive, so collecting as often as a sweep does is in vain
+	}
 	run := reports.Run{Recording: workloads.Record(c.Scenario, c.Seed, c.Schedule), Case: c.Path, Command: invocation(os.Args[0])}
 	if trace := fmt.Sprintf("%016x", run.Recording.Trace); trace != c.Trace {
 		run.Warnings = []string{fmt.Sprintf("This is not the run that %s recorded: the trace is %s, and was %s in kafsim %s.", c.Path, trace, c.Trace, c.Version)}

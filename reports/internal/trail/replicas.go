@@ -44,13 +44,13 @@ func (f *follower) addReplicas(w *wire, ends *endings) []storage {
 		follower: f, wire: w, endings: ends, states: map[event.Partition]event.PartitionChanged{},
 		committed: map[slot]bool{}, abandoned: map[slot]bool{}, undecided: map[slot]int64{},
 	}
-	for _, e := range f.Events {
-		r.observe(e)
+	for i, e := range f.Events {
+		r.observe(i, e)
 	}
 	return r.stored
 }
 
-func (r *replicas) observe(e workloads.Event) {
+func (r *replicas) observe(index int, e workloads.Event) {
 	switch what := e.Event.(type) {
 	case event.PartitionChanged:
 		r.states[what.Partition] = what
@@ -59,7 +59,7 @@ func (r *replicas) observe(e workloads.Event) {
 	case event.Appended:
 		r.append(e, what)
 	case event.Produced:
-		r.produced(e, what)
+		r.produced(e, what, r.wire.followedBatches[index])
 	case event.WatermarkAdvanced:
 		for _, c := range r.copies {
 			if what.AsLeader && c.node == e.Node && c.partition == what.Partition && c.offset < what.Offset && !r.committed[c.slot] {
@@ -118,25 +118,26 @@ func (r *replicas) takeOver(e workloads.Event, leader event.BecameLeader) {
 }
 
 func (r *replicas) append(e workloads.Event, batch event.Appended) {
-	for offset := batch.BaseOffset; offset <= batch.LastOffset; offset++ {
-		place := slot{batch.Partition, offset, batch.Epoch}
+	for _, place := range r.wire.followedSlots {
+		if place.offset < batch.BaseOffset || place.offset > batch.LastOffset || place.epoch != batch.Epoch || place.partition != batch.Partition {
+			continue
+		}
 		record := r.wire.contents[place]
 		if !r.follows(record) {
 			continue
 		}
 		placed := placement{place, record, e.Time, e.Node}
 		r.copies = append(r.copies, replicaCopy{placed, e.Node})
-		r.stored = append(r.stored, storage{journal.Node(e.Node), offset, record, e.Time})
+		r.stored = append(r.stored, storage{journal.Node(e.Node), place.offset, record, e.Time})
 		if batch.AsLeader {
 			r.placements = append(r.placements, placed)
 		}
 	}
 }
 
-func (r *replicas) produced(e workloads.Event, produced event.Produced) {
-	batch := r.wire.batchOf(e.Entry, produced)
+func (r *replicas) produced(e workloads.Event, produced event.Produced, batch sentBatch) {
 	for i, record := range batch.records {
-		if !r.follows(record) || produced.ErrorCode != 0 {
+		if !r.follows(record) {
 			continue
 		}
 		offset := produced.Offset + int64(i)

@@ -23,6 +23,9 @@ type wire struct {
 	hops       [][]hop // by follower
 	batches    map[batchKey][]sentBatch
 	contents   map[slot]history.RecordID
+	// These have the slots and, by the index of the event Produced, the batches that hold a record of any trail.
+	followedSlots   []slot
+	followedBatches map[int]sentBatch
 }
 
 // hop is a message that belongs to a trail.
@@ -48,23 +51,44 @@ type sentBatch struct {
 }
 
 func listen(r *workloads.Recording, followers []*follower) *wire {
-	w := &wire{followers: followers, hops: make([][]hop, len(followers)), batches: map[batchKey][]sentBatch{}, contents: map[slot]history.RecordID{}}
+	w := &wire{
+		followers: followers, hops: make([][]hop, len(followers)), batches: map[batchKey][]sentBatch{},
+		contents: make(map[slot]history.RecordID, len(r.History.Sends)), followedBatches: map[int]sentBatch{},
+	}
 	w.reader = traffic.NewReader(w.visit)
-	r.Tap(w.reader.Observe)
-	var appended event.Appended
-	for _, e := range r.Events {
+	r.Tap(func(packet workloads.Packet) {
+		if packet.Port == node.DataPort {
+			w.reader.Observe(packet)
+		}
+	})
+	var epoch int32 // of the latest append
+	for i, e := range r.Events {
 		switch what := e.Event.(type) {
 		case event.Appended:
-			appended = what
+			epoch = what.Epoch
 		case event.Produced:
-			if what.ErrorCode == 0 && !what.Duplicate {
-				for i, record := range w.batchOf(e.Entry, what).records {
-					w.contents[slot{what.Partition, what.Offset + int64(i), appended.Epoch}] = record
-				}
+			if what.ErrorCode == 0 {
+				w.place(i, w.batchOf(e.Entry, what), slot{what.Partition, what.Offset, epoch}, what.Duplicate)
 			}
 		}
 	}
 	return w
+}
+
+// place notes where an event put the records of a batch.
+func (w *wire) place(eventIndex int, batch sentBatch, next slot, isRetry bool) {
+	for _, record := range batch.records {
+		followed := slices.ContainsFunc(w.followers, func(f *follower) bool { return f.follows(record) })
+		if followed {
+			w.followedBatches[eventIndex] = batch
+		}
+		if !isRetry {
+			if w.contents[next] = record; followed {
+				w.followedSlots = append(w.followedSlots, next)
+			}
+		}
+		next.offset++
+	}
 }
 
 // batchOf returns the batch that a broker has dealt with. That of a coordinator is empty.
@@ -80,7 +104,7 @@ func (w *wire) batchOf(entry event.Entry, produced event.Produced) sentBatch {
 
 func (w *wire) visit(m *traffic.Message) {
 	switch {
-	case m.Port != node.DataPort || m.Key == kmsg.Fetch && m.ToListener:
+	case m.Key == kmsg.Fetch && m.ToListener:
 	case m.Key == kmsg.Fetch:
 		if response, ok := m.Decode().(*kmsg.FetchResponse); ok {
 			w.visitFetched(m, response)
