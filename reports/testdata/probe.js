@@ -4,7 +4,7 @@
 /** Runs in porcupine's frame, which is sandboxed, and tells whether each label fits its bar. */
 function measurePorcupine() {
   const bars = [...document.querySelectorAll('.history-rect')]
-  if (bars.length === 0) return void setTimeout(measurePorcupine, 20)
+  if (bars.length === 0 || document.body.clientWidth === 0) return void setTimeout(measurePorcupine, 20)
   const labels = document.querySelectorAll('#canvas .history-text')
   top?.postMessage(bars.every((bar, i) => bar.getBoundingClientRect().width >= labels[i].getBoundingClientRect().width), '*')
 }
@@ -30,8 +30,10 @@ async function measure(path, width) {
   const porcupines = /** @type {HTMLIFrameElement[]} */ (all('.porcupine'))
   for (const porcupine of porcupines) {
     const measured = next(window, 'message')
+    porcupine.hidden = true // as it is, in effect, whenever its script runs before the page is laid out
     porcupine.srcdoc += `<script>(${measurePorcupine})()<\/script>`
-    await next(porcupine, 'load') // perhaps while it is folded away
+    await next(porcupine, 'load')
+    porcupine.hidden = false
     porcupine.closest('details')?.setAttribute('open', '')
     porcupine.scrollIntoView()
     if (!(await measured).data) problems.push("porcupine's labels do not fit their bars")
