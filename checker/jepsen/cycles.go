@@ -41,12 +41,16 @@ func (a *analysis) checkCycles(withWrites bool) (dependencies int) {
 			succeeded = append(succeeded, int32(i))
 		}
 	}
+	var writes []graph.Edge
+	if withWrites {
+		writes = a.writeEdges()
+	}
 	build := func(wanted func(graph.Edge) bool) *graph.Graph {
 		return graph.New(len(a.ops)+len(succeeded), func(add func(graph.Edge)) {
 			a.addReadEdges(add, wanted)
 			a.addRealtimeEdges(add, succeeded)
-			if withWrites {
-				a.addWriteEdges(add)
+			for _, e := range writes {
+				add(e)
 			}
 		})
 	}
@@ -78,14 +82,16 @@ func (a *analysis) addReadEdges(add func(graph.Edge), wanted func(graph.Edge) bo
 	}
 }
 
-func (a *analysis) addWriteEdges(add func(graph.Edge)) {
+func (a *analysis) writeEdges() []graph.Edge {
+	edges := make([]graph.Edge, 0, len(a.facts))
 	for record, f := range a.facts {
 		if f.index > 0 && f.send != unsighted {
 			if before := a.sendBelow(int32(record)).op; before != none && before != f.send.op {
-				add(graph.Edge{From: before, To: f.send.op, Label: int32(record), Kind: writeWrite})
+				edges = append(edges, graph.Edge{From: before, To: f.send.op, Label: int32(record), Kind: writeWrite})
 			}
 		}
 	}
+	return edges
 }
 
 func (a *analysis) sendBelow(record int32) sighting {

@@ -34,13 +34,12 @@ func Read(in io.Reader) (*History, error) {
 
 type reader struct {
 	*History
-	index   int64 // of the latest line that had one
-	pending []op  // by process, its latest invocation
-	nemesis nemesisReader
-	items   []item // of the current line
-	block   []item // where the items of completions are kept
-	// counted holds, by key and small integer, a record plus one. It spares most lookups in recordIDs.
-	counted [][]int32
+	index    int64 // of the latest line that had one
+	pending  []op  // by process, its latest invocation
+	nemesis  nemesisReader
+	items    []item    // of the current line
+	block    []item    // where the items of completions are kept
+	counters []counter // by key
 
 	keyIDs, keySpellings map[string]keyID
 	valueIDs             map[string]int32

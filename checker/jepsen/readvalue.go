@@ -168,7 +168,7 @@ func (r *reader) key(s *edn.Scanner, text []byte) keyID {
 	id, known := r.keySpellings[string(text)]
 	if !known {
 		id = intern(r.keyIDs, &r.keys, canonical(s, text))
-		r.keySpellings[string(text)], r.counted = id, append(r.counted, nil)
+		r.keySpellings[string(text)], r.counters = id, append(r.counters, counter{})
 	}
 	return id
 }
@@ -180,18 +180,29 @@ func (r *reader) record(s *edn.Scanner, key keyID, text []byte) int32 {
 	return intern(r.recordIDs, &r.records, record{value: int64(intern(r.valueIDs, &r.values, canonical(s, text))), key: key})
 }
 
+// counter finds the records of a key whose values count up, as Jepsen's do, without hashing.
+type counter struct {
+	records []int32 // by value, a record plus one
+	sparse  bool    // some values were out of its reach, and are in recordIDs
+}
+
 func (r *reader) integerRecord(key keyID, value int64) int32 {
 	const gapMax = 64
-	counted := r.counted[key]
-	if uint64(value) < uint64(len(counted)) && counted[value] > 0 {
-		return counted[value] - 1
+	c := &r.counters[key]
+	if uint64(value) < uint64(len(c.records)) && c.records[value] > 0 {
+		return c.records[value] - 1
 	}
-	id := intern(r.recordIDs, &r.records, record{value, key, true})
-	if uint64(value) < uint64(len(counted)+gapMax) {
-		for int64(len(counted)) <= value {
-			counted = append(counted, 0)
+	id, reaches := int32(len(r.records)), uint64(value) < uint64(len(c.records)+gapMax)
+	if c.sparse = c.sparse || !reaches; c.sparse {
+		id = intern(r.recordIDs, &r.records, record{value, key, true})
+	} else {
+		r.records = append(roomy(r.records), record{value, key, true})
+	}
+	if reaches {
+		for int64(len(c.records)) <= value {
+			c.records = append(c.records, 0)
 		}
-		counted[value], r.counted[key] = id+1, counted
+		c.records[value] = id + 1
 	}
 	return id
 }

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	depthMax   = 200
-	digitsSafe = 18 // so many cannot overflow
+	depthMax      = 200
+	plainDepthMax = 3  // it bounds how often a failed shortcut scans a byte again
+	digitsSafe    = 18 // so many cannot overflow
 )
 
 // Scanner is a place in a text. After an error it is at the end of the text.
@@ -148,7 +149,16 @@ func (s *Scanner) second() byte {
 	return 0
 }
 
+// skipBlanks makes no call for the many values that follow no blank.
 func (s *Scanner) skipBlanks(depth int) {
+	if s.at < len(s.text) && mayBeBlank[s.text[s.at]] {
+		s.skipFiller(depth)
+	}
+}
+
+var mayBeBlank = [256]bool{' ': true, ',': true, '\t': true, ';': true, '#': true}
+
+func (s *Scanner) skipFiller(depth int) {
 	for s.at < len(s.text) {
 		switch b := s.text[s.at]; {
 		case b == ' ' || b == ',' || b == '\t':
@@ -183,7 +193,9 @@ func (s *Scanner) skipValue(depth int) {
 	}
 	switch first := s.text[s.at]; first {
 	case '[':
-		s.skipCollection(']', depth)
+		if !s.skipPlainVector(depth) {
+			s.skipCollection(']', depth)
+		}
 	case '(':
 		s.skipCollection(')', depth)
 	case '{':
@@ -225,11 +237,37 @@ func (s *Scanner) skipCollection(closing byte, depth int) (elements int) {
 			s.at++
 			break
 		}
-		if _, _, plain := s.PlainPair(); !plain {
-			s.skipValue(depth + 1)
-		}
+		s.skipValue(depth + 1)
 	}
 	return elements
+}
+
+// isPlain is set for the bytes of numbers, keywords and blanks, which need no checking.
+var isPlain = func() (set [256]bool) {
+	for _, b := range "0123456789 ,:-abcdefghijklmnopqrstuvwxyz" {
+		set[b] = true
+	}
+	return set
+}()
+
+// skipPlainVector passes over a vector that holds only plain bytes and such vectors, as most of a history does.
+func (s *Scanner) skipPlainVector(depth int) bool {
+	open := 0
+	for i, b := range s.text[s.at:] {
+		switch {
+		case isPlain[b]:
+		case b == '[' && depth+open < depthMax && open < plainDepthMax:
+			open++
+		case b != ']':
+			return false
+		case open == 1:
+			s.at += i + 1
+			return true
+		default:
+			open--
+		}
+	}
+	return false
 }
 
 func (s *Scanner) skipString() {
