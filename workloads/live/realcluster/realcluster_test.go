@@ -3,6 +3,7 @@ package realcluster_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/workloads"
@@ -66,6 +68,33 @@ func TestAcksOneLosesWrites(t *testing.T) {
 	assert.Equal(t, workloads.CauseSettings, loss.Cause)
 	assert.Equal(t, []string{"producer.acks=all"}, loss.Advice)
 	assert.Contains(t, strings.Join(loss.Story, " "), "the fault test began")
+}
+
+// awaitPartition returns once the metadata shows the aim's partition as wanted.
+func (c cluster) awaitPartition(ctx context.Context, aim realcluster.Aim, wanted func(kadm.PartitionDetail) bool) error {
+	for admin := c.admin(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		topics, err := admin.ListTopics(brief, aim.Partition.Topic)
+		if cancel(); err == nil && wanted(topics[aim.Partition.Topic].Partitions[aim.Partition.Index]) {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+func TestUncleanElectionIsNamedWhenItIsSeen(t *testing.T) {
+	c := start(t, "cluster.dedicated=true", "broker.min.insync.replicas=1")
+	options := c.options("queue", "topic.unclean.leader.election.enable=true", "topic.partitions=1")
+	result := c.runOnce(options, func(ctx context.Context, aim realcluster.Aim) error {
+		errs := []error{c.inject(nemesis.Crash, aim.Followers...), c.awaitPartition(ctx, aim, func(p kadm.PartitionDetail) bool { return len(p.ISR) == 1 })}
+		time.Sleep(time.Second)
+		errs = append(errs, c.inject(nemesis.Crash, aim.Leader))
+		_, err := c.Restart(nemesis.Target(fmt.Sprint("node-", aim.Followers[0])))
+		return errors.Join(append(errs, err, c.awaitPartition(ctx, aim, func(p kadm.PartitionDetail) bool { return p.Leader == aim.Followers[0] }), c.heal(ctx, aim))...)
+	})
+	loss := slices.IndexFunc(result.Findings, func(f workloads.Finding) bool { return f.Kind == "lost-write" && f.Cause == workloads.CauseSettings })
+	require.GreaterOrEqual(t, loss, 0, result.Findings)
+	assert.Equal(t, []string{"topic.unclean.leader.election.enable=false"}, result.Findings[loss].Advice)
 }
 
 func TestLossUnderSafeSettingsHasNoKnownCause(t *testing.T) {
