@@ -30,10 +30,8 @@ func needApache(t *testing.T) {
 	t.Parallel()
 }
 
-var start = testbed.Launch
-
 func launch(t *testing.T, setup testbed.Setup) *testbed.Real {
-	cluster, err := start(setup)
+	cluster, err := testbed.Launch(setup)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, cluster.Close()) })
 	return cluster

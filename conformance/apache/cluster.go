@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 // ClusterID is the id of every cluster that Start makes.
@@ -81,15 +82,17 @@ func (c *Cluster) boot(ctx context.Context, options Options) error {
 	return nil
 }
 
+// portsTried keeps the clusters of one process apart: a port is not bound until its JVM has started.
+var portsTried atomic.Int32
+
 // choosePorts stays below the range from which outgoing connections take their ports, since one
 // of those could take the port of a broker that is starting or is down.
 func (c *Cluster) choosePorts() error {
 	const first, count = 10_000, 20_000
-	next := os.Getpid() * 64
 	for _, n := range c.nodes {
 		for _, address := range []*string{&n.clientAddress, &n.replicaAddress, &n.controllerAddress} {
 			for tries := 0; *address == ""; tries++ {
-				next++
+				next := os.Getpid()*64 + int(portsTried.Add(1))
 				listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(first+next%count))
 				if err == nil {
 					*address, err = listener.Addr().String(), listener.Close()

@@ -66,14 +66,14 @@ func (n *Names) Renumber(broker, number int32) {
 	n.brokers[i], n.brokers[j] = n.brokers[j], n.brokers[i]
 }
 
-// Knows reports whether a name stands for an id yet.
-func (n *Names) Knows(name string) bool {
+// knows reports whether a name stands for an id yet.
+func (n *Names) knows(name string) bool {
 	_, known := n.ids[name]
 	return known
 }
 
 func (n *Names) bind(name, id string) {
-	if !n.Knows(name) {
+	if !n.knows(name) {
 		n.idsOrder = append(n.idsOrder, name)
 	}
 	n.ids[name] = id
@@ -94,7 +94,7 @@ func (n *Names) nameOf(stem, id string) string {
 		return name
 	}
 	for number := 1; ; number++ {
-		if name := stem + strconv.Itoa(number); !n.Knows(name) {
+		if name := stem + strconv.Itoa(number); !n.knows(name) {
 			n.bind(name, id)
 			return name
 		}
@@ -104,7 +104,7 @@ func (n *Names) nameOf(stem, id string) string {
 // idOf makes an id up if no answer has brought one for the name.
 func (n *Names) idOf(name string) string {
 	const beyondUse = 2_000_000_000
-	if !n.Knows(name) {
+	if !n.knows(name) {
 		n.bind(name, strconv.Itoa(beyondUse+len(n.ids)))
 	}
 	return n.ids[name]
@@ -112,7 +112,7 @@ func (n *Names) idOf(name string) string {
 
 // topicID makes an id up if no answer has brought one for the topic.
 func (n *Names) topicID(name string) [16]byte {
-	if !n.Knows(name) {
+	if !n.knows(name) {
 		madeUp := sha256.Sum256([]byte(name))
 		n.bind(name, string(madeUp[:16]))
 	}

@@ -148,7 +148,7 @@ func (r *reader) word(name string, v reflect.Value, given value) error {
 		v.SetBool(truth)
 		return err
 	case reflect.String:
-		if name == "MemberID" && r.names.Knows(word) {
+		if name == "MemberID" && r.names.knows(word) {
 			v.SetString(r.names.idOf(word))
 		} else {
 			v.SetString(r.names.Expand(word))

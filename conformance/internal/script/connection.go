@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+const clientID = "script"
+
 var errHangup = errors.New("the broker closed the connection")
 
 // connection sends requests in exactly the version that they name, and retries nothing.
@@ -22,7 +24,7 @@ type connection struct {
 
 func (c *connection) close() { _ = c.stream.Close() } // nothing more is wanted of it
 
-func (c *connection) send(request kmsg.Request, clientID string) error {
+func (c *connection) send(request kmsg.Request) error {
 	c.sent++
 	if _, err := c.stream.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(nil, request, c.sent)); err != nil {
 		return errHangup
@@ -63,18 +65,18 @@ func (c *connection) receive(request kmsg.Request) (kmsg.Response, error) {
 	return response, response.ReadFrom(reader.Src)
 }
 
-func (c *connection) exchange(request kmsg.Request, clientID string) (kmsg.Response, error) {
-	if err := c.send(request, clientID); err != nil {
+func (c *connection) exchange(request kmsg.Request) (kmsg.Response, error) {
+	if err := c.send(request); err != nil {
 		return nil, err
 	}
 	return c.receive(request)
 }
 
 func (c *connection) logIn(user string) error {
-	if _, err := c.exchange(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}, user); err != nil {
+	if _, err := c.exchange(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}); err != nil {
 		return err
 	}
-	response, err := c.exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00" + user + "\x00" + Password(user))}, user)
+	response, err := c.exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00" + user + "\x00" + Password(user))})
 	if err != nil {
 		return err
 	}

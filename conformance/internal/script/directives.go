@@ -25,8 +25,6 @@ func (s *Session) direct(line string) error {
 		return s.cluster.Settle()
 	case "user":
 		s.user = rest
-	case "client":
-		s.clientID = rest
 	case "let":
 		return s.renumber(rest)
 	case string(Kill), string(Stop), string(Start), string(Pause), string(Resume):

@@ -31,9 +31,6 @@ type Case struct {
 	Text  string // whole lines: steps, each followed by its answer, and comments
 }
 
-// Departs reports whether kafsim is known to differ from Kafka in this case.
-func (c Case) Departs() bool { return strings.Contains(c.Text, "\n"+departureMark) }
-
 // InKafsim is the text with kafsim's own answers in place of those that it departs from.
 func (c Case) InKafsim() string { return departure.ReplaceAllString(c.Text, answerMark+"$2\n$1") }
 

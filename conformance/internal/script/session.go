@@ -22,7 +22,6 @@ type Session struct {
 	cluster     Cluster
 	names       *notation.Names
 	user        string
-	clientID    string
 	connections map[route]*connection
 	pending     []pendingAnswer
 	topics      []string       // that it has created
@@ -44,15 +43,12 @@ type pendingAnswer struct {
 func NewSession(cluster Cluster, serial uint32) *Session {
 	return &Session{
 		cluster: cluster, names: notation.NewNames(serial, cluster.Ports(), cluster.Now),
-		user: Admin, clientID: "script", connections: map[route]*connection{}, struck: map[int32]bool{},
+		user: Admin, connections: map[route]*connection{}, struck: map[int32]bool{},
 	}
 }
 
 // Transcript is all that has been played, with the answers.
 func (s *Session) Transcript() string { return s.transcript.String() }
-
-// Knows reports whether an answer has brought the id of a name such as $p1.
-func (s *Session) Knows(name string) bool { return s.names.Knows(name) }
 
 // Play takes the steps of a text, ignoring the answers in it, and returns the last answer.
 func (s *Session) Play(text string) (answer string, err error) {
@@ -166,10 +162,10 @@ func (s *Session) exchange(broker int32, request kmsg.Request) (response kmsg.Re
 		s.connections[way] = c
 	}
 	if produce, ok := request.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {
-		request, err = &kmsg.ApiVersionsRequest{}, c.send(request, s.clientID)
+		request, err = &kmsg.ApiVersionsRequest{}, c.send(request)
 	}
 	if err == nil {
-		response, err = c.exchange(request, s.clientID)
+		response, err = c.exchange(request)
 	}
 	if err != nil {
 		s.disconnect(way)
@@ -208,7 +204,7 @@ func (s *Session) sendForLater(st *step) error {
 		return err
 	}
 	s.pending = append(s.pending, pendingAnswer{st, c})
-	return c.send(st.request, s.clientID)
+	return c.send(st.request)
 }
 
 // collect waits for the oldest answer that was left for later.

@@ -24,11 +24,11 @@ const bootTimeMax = 10 * time.Minute
 
 // Real is Apache Kafka. It is safe for concurrent use, except during Strike.
 type Real struct {
-	setup     Setup
-	cluster   *apache.Cluster
-	addresses []string
-	client    *kgo.Client
-	struck    map[int32]script.Fault
+	setup   Setup
+	cluster *apache.Cluster
+	ports   []int32
+	client  *kgo.Client
+	struck  map[int32]script.Fault
 }
 
 // Launch returns a cluster that is ready. The caller must Close it.
@@ -43,48 +43,40 @@ func Launch(setup Setup) (*Real, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := Attach(setup, cluster.Bootstrap())
-	if err != nil {
+	r := &Real{setup: setup, cluster: cluster, struck: map[int32]script.Fault{}}
+	if err := r.connect(); err != nil {
 		return nil, errors.Join(err, cluster.Close())
 	}
-	r.cluster = cluster
+	if err := script.Prepare(r); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 
-// Attach uses a cluster that Launch has started elsewhere, and so cannot strike it.
-func Attach(setup Setup, addresses []string) (*Real, error) {
-	options := []kgo.Opt{kgo.SeedBrokers(addresses...), kgo.RequestTimeoutOverhead(script.Patience), kgo.MetadataMinAge(100 * time.Millisecond)}
-	if setup.Secured {
+func (r *Real) connect() (err error) {
+	for _, address := range r.cluster.Bootstrap() {
+		parsed, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		r.ports = append(r.ports, int32(parsed.Port()))
+	}
+	options := []kgo.Opt{kgo.SeedBrokers(r.cluster.Bootstrap()...), kgo.RequestTimeoutOverhead(script.Patience)}
+	if r.setup.Secured {
 		options = append(options, kgo.SASL(plain.Auth{User: script.Admin, Pass: script.Password(script.Admin)}.AsMechanism()))
 	}
-	client, err := kgo.NewClient(options...)
-	if err != nil {
-		return nil, err
-	}
-	r := &Real{setup: setup, addresses: addresses, client: client, struck: map[int32]script.Fault{}}
-	return r, script.Prepare(r)
+	r.client, err = kgo.NewClient(options...)
+	return err
 }
 
-// Close kills the brokers that Launch started.
+// Close kills the brokers.
 func (r *Real) Close() error {
 	r.client.Close()
-	if r.cluster == nil {
-		return nil
-	}
 	return r.cluster.Close()
 }
 
-// Addresses lists the brokers'.
-func (r *Real) Addresses() []string { return r.addresses }
-
 // Ports implements script.Cluster.
-func (r *Real) Ports() (ports []int32) {
-	for _, address := range r.addresses {
-		parsed, _ := netip.ParseAddrPort(address) // a bad one has failed to connect already
-		ports = append(ports, int32(parsed.Port()))
-	}
-	return ports
-}
+func (r *Real) Ports() []int32 { return r.ports }
 
 // Secured implements script.Cluster.
 func (r *Real) Secured() bool { return r.setup.Secured }
@@ -97,7 +89,7 @@ func (*Real) Sleep(duration time.Duration) { time.Sleep(duration) }
 
 // Dial implements script.Cluster.
 func (r *Real) Dial(broker int32) (io.ReadWriteCloser, error) {
-	conn, err := net.DialTimeout("tcp", r.addresses[broker-1], script.Patience)
+	conn, err := net.DialTimeout("tcp", r.cluster.Bootstrap()[broker-1], script.Patience)
 	return patientConn{conn}, err
 }
 
@@ -180,9 +172,6 @@ func (r *Real) Controller() (leader int32, err error) {
 
 // Strike implements script.Cluster.
 func (r *Real) Strike(fault script.Fault, broker int32) error {
-	if r.cluster == nil {
-		return errors.New("another process owns the cluster")
-	}
 	node := r.cluster.Node(broker)
 	r.struck[broker] = fault
 	switch fault {
