@@ -119,8 +119,10 @@ func (r RealRun) sentence() string {
 		return fmt.Sprintf("The run proves nothing: %s.", strings.TrimSuffix(r.Inconclusive, "."))
 	case len(r.Findings) > 0:
 		return "No anomaly but those that the scenario allows."
+	case len(r.Faults) == 0:
+		return "No record was lost, duplicated or reordered, but no fault struck either."
 	}
-	return fmt.Sprintf("No record was lost, duplicated or reordered, with %s struck.", count(len(r.Faults), "fault"))
+	return fmt.Sprintf("No record was lost, duplicated or reordered under %s.", count(len(r.Faults), "fault"))
 }
 
 // RealRunJSON writes the keys of a sweep with one run. What only a simulation has is empty.

@@ -22,11 +22,13 @@ const (
 	realtime   = completes | elapses
 )
 
-// cycleKinds lists each kind of cycle after those that hide it within one component.
-var cycleKinds = [...]struct {
+type cycleKind struct {
 	kind  checker.Kind
 	edges graph.Kinds
-}{
+}
+
+// cycleKinds lists each kind of cycle after those that hide it within one component.
+var cycleKinds = [...]cycleKind{
 	{WriteCycle, writeWrite},
 	{checker.WriteReadCycle, writeWrite | writeRead},
 	{WriteCycleRealtime, writeWrite | realtime},
@@ -41,29 +43,30 @@ func (a *analysis) checkCycles(withWrites bool) (dependencies int) {
 			succeeded = append(succeeded, int32(i))
 		}
 	}
-	var writes []graph.Edge
-	if withWrites {
-		writes = a.writeEdges()
-	}
-	build := func(wanted func(graph.Edge) bool) *graph.Graph {
-		return graph.New(len(a.ops)+len(succeeded), func(add func(graph.Edge)) {
-			a.addReadEdges(add, wanted)
-			a.addRealtimeEdges(add, succeeded)
-			for _, e := range writes {
-				add(e)
+	// Most reads began after their write had succeeded. Real time links those
+	// already, so they matter only within a component, to name its cycles.
+	var edges []graph.Edge
+	for reader := range int32(len(a.ops)) {
+		a.addReadEdges(reader, func(e graph.Edge) {
+			if writer := &a.ops[e.From]; writer.outcome != history.OK || writer.completed.line > a.ops[reader].invoked.line {
+				edges = append(roomy(edges), e)
 			}
 		})
 	}
-	// Most reads began after their write had succeeded. Real time links those
-	// already, so they matter only within a component, to name its cycles.
-	g := build(func(e graph.Edge) bool {
-		writer := &a.ops[e.From]
-		return writer.outcome != history.OK || writer.completed.line > a.ops[e.To].invoked.line
+	if withWrites {
+		edges = a.appendWriteEdges(edges)
+	}
+	g := graph.New(len(a.ops)+len(succeeded), func(add func(graph.Edge)) {
+		for _, e := range edges {
+			add(e)
+		}
+		a.addRealtimeEdges(add, succeeded)
 	})
 	if whole := g.Components(writeWrite | writeRead | realtime); whole.Count > 0 {
-		a.reportCycles(build(func(e graph.Edge) bool {
-			return whole.Of[e.From] != graph.Acyclic && whole.Of[e.From] == whole.Of[e.To]
-		}), whole)
+		found := make([][]graph.Kinds, whole.Count)
+		// A cycle of writes needs no read, and hides all others in its component.
+		a.reportCycles(g, whole, found, cycleKinds[:1])
+		a.reportCycles(a.unexplained(g, whole, found), whole, found, cycleKinds[1:])
 	}
 	for _, e := range g.Edges() {
 		if int(e.To) < len(a.ops) && !a.ops[e.To].open {
@@ -73,17 +76,41 @@ func (a *analysis) checkCycles(withWrites bool) (dependencies int) {
 	return dependencies
 }
 
-func (a *analysis) addReadEdges(add func(graph.Edge), wanted func(graph.Edge) bool) {
-	for at, it := range a.sightings {
-		e := graph.Edge{From: a.facts[it.record].send.op, To: at.op, Label: at.item, Kind: writeRead}
-		if !it.sent && e.From != none && e.From != e.To && wanted(e) {
-			add(e)
+// unexplained returns the components in which no cycle has been found, with all their reads.
+func (a *analysis) unexplained(g *graph.Graph, whole graph.Components, found [][]graph.Kinds) *graph.Graph {
+	open := func(node int32) bool { return whole.Of[node] != graph.Acyclic && found[whole.Of[node]] == nil }
+	return graph.New(len(whole.Of), func(add func(graph.Edge)) {
+		addWithin := func(e graph.Edge) {
+			if open(e.From) && whole.Of[e.From] == whole.Of[e.To] {
+				add(e)
+			}
+		}
+		for reader := range int32(len(a.ops)) {
+			if open(reader) {
+				a.addReadEdges(reader, addWithin)
+			}
+		}
+		for _, e := range g.Edges() {
+			if e.Kind != writeRead {
+				addWithin(e)
+			}
+		}
+	})
+}
+
+func (a *analysis) addReadEdges(reader int32, add func(graph.Edge)) {
+	for i, it := range a.ops[reader].items {
+		if !it.polled() {
+			continue
+		}
+		if writer := a.facts[it.record].send.op; writer != none && writer != reader {
+			add(graph.Edge{From: writer, To: reader, Label: int32(i), Kind: writeRead})
 		}
 	}
 }
 
-func (a *analysis) writeEdges() []graph.Edge {
-	edges := make([]graph.Edge, 0, len(a.facts))
+func (a *analysis) appendWriteEdges(edges []graph.Edge) []graph.Edge {
+	edges = slices.Grow(edges, len(a.facts))
 	for record, f := range a.facts {
 		if f.index > 0 && f.send != unsighted {
 			if before := a.sendBelow(int32(record)).op; before != none && before != f.send.op {
@@ -115,9 +142,9 @@ func (a *analysis) addRealtimeEdges(add func(graph.Edge), succeeded []int32) {
 	}
 }
 
-func (a *analysis) reportCycles(g *graph.Graph, whole graph.Components) {
-	found := make([][]graph.Kinds, whole.Count) // by component, the edges of each kind that was reported
-	for _, sought := range cycleKinds {
+// reportCycles adds to found, by component, the edges of each kind that it reports.
+func (a *analysis) reportCycles(g *graph.Graph, whole graph.Components, found [][]graph.Kinds, kinds []cycleKind) {
+	for _, sought := range kinds {
 		parts := g.Components(sought.edges)
 		for node, part := range parts.Of[:len(a.ops)] {
 			if part == graph.Acyclic {

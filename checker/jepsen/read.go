@@ -187,7 +187,8 @@ func (r *reader) add(o *op, f *fields) error {
 	case o.open && pending.open:
 		return fmt.Errorf("process %d invokes an operation while that of line %d is open: its completion is missing", r.processes[o.process], pending.invoked.line)
 	case o.open:
-		o.items = append(pending.items[:0], r.items...)
+		o.items = pending.items[:0] // its room is free again
+		o.items = append(o.items, r.items...)
 		*pending = *o
 		return nil
 	case !pending.open:

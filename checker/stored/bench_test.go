@@ -30,7 +30,8 @@ func generate(lines int) []byte {
 		var requests, answers [processes][]string
 		for i := range processes * steps {
 			process, key := i%processes, random.IntN(keys)
-			request, answer := "[:poll]", ""
+			var answer string
+			request := "[:poll]"
 			if !last && random.IntN(2) == 0 {
 				request, answer = fmt.Sprintf("[:send %d %d]", key, ends[key]), fmt.Sprintf("[:send %d [%d %[2]d]]", key, ends[key])
 				ends[key]++

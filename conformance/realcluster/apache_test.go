@@ -30,6 +30,16 @@ func TestAgainstApacheKafka(t *testing.T) {
 		})
 	}
 
+	// The brokers stay frozen until the members have given up saying goodbye.
+	for _, protocol := range []string{"classic", "consumer"} {
+		t.Run("Ctrl-C leaves nothing behind under "+protocol, func(t *testing.T) {
+			v := c.run(t, "exactly-once", "--set", "consumer.group.protocol="+protocol, "--duration", "1h",
+				"--fault-command", "freeze=kill -STOP $(cat *.pid); kill -INT $PPID",
+				"--heal-command", "freeze=(sleep 5; kill -CONT $(cat *.pid)) &")
+			require.Equal(t, 3, v.status, v.output)
+		})
+	}
+
 	// The leader alone has what it takes in the last two seconds.
 	strand := []string{
 		"--duration", "30s", "--fault-command", "strand=" + strings.Join([]string{pauseFollowers, "sleep 2", killLeader, resumeFollowers}, "; "),

@@ -44,7 +44,7 @@ func start(t *testing.T, sets ...string) cluster {
 
 // options describe a short run of a built-in scenario.
 func (c cluster) options(name string, sets ...string) realcluster.Options {
-	s, err := scenario.Load(name, scenario.Overrides{Sets: slices.Concat([]string{"workload.duration=2s", "topic.partitions=3", "producer.retry.backoff.max.ms=200"}, sets)})
+	s, err := scenario.Load(name, scenario.Overrides{Sets: slices.Concat([]string{"workload.duration=3s", "topic.partitions=3", "producer.retry.backoff.max.ms=200"}, sets)})
 	require.NoError(c.t, err)
 	return realcluster.Options{
 		Scenario: s, Bootstrap: strings.Join(c.Bootstrap(), ","), FaultGap: 100 * time.Millisecond, FaultFor: time.Second, Patience: patience,

@@ -103,7 +103,7 @@ func Run(ctx context.Context, options Options) (result *Result, err error) {
 	}
 	defer r.admin.Close()
 	if r.result.Brokers, err = r.admin.countBrokers(ctx); err != nil {
-		return nil, fmt.Errorf("no Kafka cluster answers at %s: %w", r.Bootstrap, err)
+		return nil, fmt.Errorf("cannot connect to %s: %w", r.Bootstrap, err)
 	}
 	if err := r.fitReplicas(); err != nil {
 		return nil, err

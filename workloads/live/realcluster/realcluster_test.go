@@ -55,12 +55,12 @@ func (c cluster) loseTail(ctx context.Context, aim realcluster.Aim) error {
 	if err := c.inject(nemesis.Pause, aim.Followers...); err != nil {
 		return err
 	}
-	time.Sleep(500 * time.Millisecond)
+	time.Sleep(time.Second)
 	return errors.Join(c.inject(nemesis.Crash, aim.Leader), c.heal(ctx, aim))
 }
 
 func TestAcksOneLosesWrites(t *testing.T) {
-	c := start(t, "cluster.dedicated=true", "broker.broker.session.timeout.ms=2000")
+	c := start(t, "cluster.dedicated=true", "broker.broker.session.timeout.ms=3000")
 	result := c.runOnce(c.options("acks-one", "workload.rate=300"), c.loseTail)
 	require.True(t, result.Failed())
 	loss := result.Findings[0]
@@ -118,7 +118,7 @@ func TestHazardsOfTransactionsHaveTheirCauses(t *testing.T) {
 	} {
 		t.Run(setting, func(t *testing.T) {
 			c := start(t)
-			result := c.run(t.Context(), c.options("exactly-once", setting, "workload.aborts=80", "consumer.heartbeat.interval.ms=200", "workload.vary_protocol=false"))
+			result := c.run(t.Context(), c.options("exactly-once", setting, "workload.aborts=90", "consumer.heartbeat.interval.ms=200", "workload.vary_protocol=false"))
 			require.Len(t, result.Findings, 1, result.Inconclusive)
 			got := result.Findings[0]
 			assert.Equal(t, want, workloads.Finding{Kind: got.Kind, Cause: got.Cause, Advice: got.Advice})
@@ -203,5 +203,5 @@ func TestServerThatIsNotKafkaIsNamed(t *testing.T) {
 	options := c.options("queue")
 	options.Bootstrap = listener.Addr().String()
 	_, err = realcluster.Run(t.Context(), options)
-	assert.ErrorContains(t, err, "no Kafka cluster answers at "+options.Bootstrap)
+	assert.ErrorContains(t, err, "cannot connect to "+options.Bootstrap)
 }
