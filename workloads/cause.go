@@ -42,6 +42,8 @@ func (t *trial) blame(a checker.Anomaly) blame {
 		b = t.blameGone(a.Witness[0])
 	case checker.EndOffsetRegression:
 		b = t.blameLoss(a.Partition, a.Witness[0].Offset, a.Time)
+	case checker.PollSkip:
+		b = t.blameUnnoticedCut(a)
 	case checker.Duplicate:
 		b = t.blameDuplicate(a)
 	case checker.SequenceHole:

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -38,8 +39,9 @@ func (t *trial) blameReuse(a checker.Anomaly) blame {
 // blameDropped explains why a later leader lacked the batch that the evidence is about.
 func (t *trial) blameDropped(e checker.Evidence) blame {
 	fate, found := t.fateOf(e)
-	if found && !fate.Dropped && e.Function == history.OpSend {
-		// The old leader's answer may have come after the new one gave the offset to the same producer.
+	if found && !fate.Dropped {
+		// The old leader's answer may have come after the new one gave the offset to the
+		// same producer, or unclean leaders may have committed rival batches in turn.
 		for _, earlier := range t.replication.Fates(e.Partition, e.Offset) {
 			if earlier.Dropped && mayShow(e, earlier) {
 				fate = earlier
@@ -73,6 +75,23 @@ func (t *trial) blameLoss(partition event.Partition, offset int64, before time.D
 				b.story = func() []string { return t.tellDrop(partition, fate) }
 				return b
 			}
+		}
+	}
+	return blameBug()
+}
+
+// blameUnnoticedCut explains a consumer that read on after a cut. It asks a new leader
+// where its last record's epoch ends, and looks only at the offset in the answer. So
+// it notices nothing if an unclean leader brings back a longer log of an older epoch.
+func (t *trial) blameUnnoticedCut(a checker.Anomaly) blame {
+	last := a.Witness[1]
+	fates := t.replication.Fates(a.Partition, last.Offset)
+	for _, read := range fates {
+		restored := func(f checker.Fate) bool { return f.Epoch < read.Epoch && (!f.Dropped || f.DroppedBy.Time > a.Time) }
+		if last.Function == history.OpPoll && mayShow(last, read) && slices.ContainsFunc(fates, restored) {
+			return t.blameLoss(a.Partition, last.Offset, a.Time).followedBy(func(s *story) {
+				s.add(a.Time, fmt.Sprintf("%s read on and noticed nothing, since an epoch older than its own, %d, reached as far as it had read", last.Process, read.Epoch))
+			})
 		}
 	}
 	return blameBug()

@@ -67,7 +67,10 @@ func (t *trial) blameReordering(a checker.Anomaly) blame {
 	}
 	cause := b.story
 	b.story = func() []string {
-		return append(cause(), t.tellOvertaking(a.Partition, ahead, behind, a.Witness[1].Invoked)...)
+		told := cause()
+		return append(told, slices.DeleteFunc(t.tellOvertaking(a.Partition, ahead, behind, a.Witness[1].Invoked), func(line string) bool {
+			return slices.Contains(told, line)
+		})...)
 	}
 	return b
 }

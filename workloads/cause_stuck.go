@@ -94,7 +94,8 @@ func (t *trial) blameSlowPolls(group string) blame {
 	polled := map[history.Process]time.Duration{}
 	for i := range h.Ops {
 		op := &h.Ops[i]
-		if op.Function != history.OpPoll && op.Function != history.OpCommitOffsets || op.Invoked.Time < healed {
+		refused := op.Function == history.OpLost || op.Function == history.OpCommitOffsets && op.Outcome == history.Fail
+		if op.Function != history.OpPoll && !refused || op.Invoked.Time < healed {
 			continue
 		}
 		member := &h.Clients[op.Process]
@@ -104,7 +105,7 @@ func (t *trial) blameSlowPolls(group string) blame {
 		last, known := polled[op.Process]
 		if op.Function == history.OpPoll {
 			polled[op.Process] = op.Completed.Time
-		} else if gap := op.Invoked.Time - last; known && gap > limit && op.Outcome == history.Fail {
+		} else if gap := op.Invoked.Time - last; known && gap > limit {
 			return stall(fmt.Sprintf("At %v %s could not commit: one poll's records had taken it %v, and a member leaves its group after %v without a poll.",
 				op.Invoked.Time.Round(time.Millisecond), member.Name, gap.Round(time.Millisecond), limit),
 				adviseMillis("consumer.max.poll.interval.ms", max(config.DefaultConsumer().PollIntervalMax, 2*gap)))

@@ -81,11 +81,14 @@ vary:
   producer.linger.ms: [0, 5, 100]
   producer.batch.size: [1, 1024, 4096]
   producer.request.timeout.ms: [300, 1000, 3000]
-  producer.delivery.timeout.ms: [4000, 20000]
-  producer.max.in.flight.requests.per.connection: [1, 2, 5]
+  # Behind a batch that expires, others would be numbered afresh while their first attempts may still land.
+  pipelining:
+    - producer: &hasty {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
+    - producer: {max.in.flight.requests.per.connection: 2}
+    - producer: {max.in.flight.requests.per.connection: 5}
   producer.buffer.memory: [16384, 33554432]
   producer.compression.type: [none, none, none, none, snappy]
-  consumer.max.poll.records: [1, 10, 500]
+  consumer.max.poll.records: [1, 10, 200]
   consumer.max.partition.fetch.bytes: [1, 1048576, 1048576]
 
   broker.offsets.topic.num.partitions: [1, 2]
@@ -110,9 +113,10 @@ vary:
           - broker: {replica.selector.class: org.apache.kafka.common.replica.RackAwareReplicaSelector}
             consumer: {client.rack: rack-2}
     # An unclean election loses records, but the replicas must still converge and the consumers notice.
+    # Nothing is allowed whose cause is a bug, so a poll-skip passes only where the protocol cannot tell.
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true}
-      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression]
+      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression, poll-skip]
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true, min.insync.replicas: 1}
       allow: *losses
@@ -144,7 +148,7 @@ vary:
         - {name: payments, replicas: 3}
     # As in the scenarios of these names, cleaning must not overtake a producer's retries.
     - workload: {program: compaction}
-      producer: &hasty {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
+      producer: *hasty
       topic: {segment.ms: 300, cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
       vary:
         broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
