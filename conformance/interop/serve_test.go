@@ -78,8 +78,8 @@ var quickGroups = []string{"--set", "broker.group.initial.rebalance.delay.ms=0"}
 
 func (s *server) brokers() []string { return strings.Split(s.bootstrap, ",") }
 
-func (s *server) fault(words ...string) string {
-	return run(s.tb, "", kafsim, slices.Concat([]string{"fault", "--control", s.control}, words)...)
+func (s *server) fault(words ...string) {
+	run(s.tb, "", kafsim, slices.Concat([]string{"fault", "--control", s.control}, words)...)
 }
 
 // passes interrupts the server, which must find nothing wrong in what crossed the wire.

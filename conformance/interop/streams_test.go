@@ -43,8 +43,8 @@ func TestStreamsCountsExactlyOnceThroughACrash(t *testing.T) {
 	}()
 	defer func() {
 		abandon()
-		if <-exited; t.Failed() {
-			t.Logf("the application wrote:\n%s", &logged)
+		if err := <-exited; t.Failed() {
+			t.Logf("the application ended with %v, and wrote:\n%s", err, &logged)
 		}
 	}()
 	client := must(kgo.NewClient(kgo.SeedBrokers(s.brokers()...), kgo.MetadataMinAge(100*time.Millisecond),
