@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,9 +18,9 @@ import (
 const (
 	sizeBytes      = 4
 	readBufferSize = 8 << 10
-	// frameRoomFirst is all that a frame gets for its word. The rest must arrive to be given room.
-	frameRoomFirst = 128 << 10
-	queueLength    = 4 // of frames, each way
+	// pieceSizeMax is all that a frame gets for its word. One piece must arrive before the next has room.
+	pieceSizeMax = 128 << 10
+	queueLength  = 4 // of frames, each way
 
 	// lingerTime is how long a client that has finished sending still gets answers.
 	lingerTime = 200 * time.Millisecond
@@ -104,16 +105,19 @@ func (l *link) readFrame(reader *bufio.Reader) ([]byte, error) {
 	if size <= 0 || size > l.bridge.options.RequestSizeMax {
 		return nil, errFrameSize
 	}
-	var frame []byte
-	for size += sizeBytes; len(frame) < size; {
-		grown := make([]byte, min(size, max(frameRoomFirst, 8*len(frame))))
-		l.bridge.hold(l, len(grown)-len(frame))
-		if _, err := io.ReadFull(reader, grown[copy(grown, frame):]); err != nil {
+	var pieces [][]byte
+	for left := sizeBytes + size; left > 0; left -= pieceSizeMax {
+		piece := make([]byte, min(left, pieceSizeMax))
+		l.bridge.hold(l, len(piece))
+		if _, err := io.ReadFull(reader, piece); err != nil {
 			return nil, err
 		}
-		frame = grown
+		if len(piece) == sizeBytes+size {
+			return piece, nil
+		}
+		pieces = append(pieces, piece)
 	}
-	return frame, nil
+	return slices.Concat(pieces...), nil
 }
 
 func (l *link) writeResponses() {
