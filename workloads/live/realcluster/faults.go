@@ -63,9 +63,9 @@ func (r *run) playFaults(ctx context.Context, end time.Duration) error {
 }
 
 func (r *run) playFault(ctx context.Context, fault Fault, aim Aim, end time.Duration) (failure error) {
-	record := history.Fault{Kind: fault.Name, Target: fmt.Sprintf("aimed at broker %d, the leader of %v", aim.Leader, aim.Partition), Start: r.rig.Elapsed()}
+	record := history.Fault{Kind: fault.Name, Target: fmt.Sprintf("broker %d, the leader of %v", aim.Leader, aim.Partition), Start: r.rig.Elapsed()}
 	defer func() { r.result.Faults = append(r.result.Faults, record) }()
-	r.log("fault %d: %s, %s", aim.Round, fault.Name, record.Target)
+	r.log("fault %d: %s, aimed at %s", aim.Round, fault.Name, record.Target)
 	if err := act(ctx, fault.Strike, aim); err != nil {
 		failure = fmt.Errorf("the fault %s failed: %w", fault.Name, err)
 	} else if fault.Heal != nil {
@@ -75,7 +75,7 @@ func (r *run) playFault(ctx context.Context, fault Fault, aim Aim, end time.Dura
 		r.log("healing %s", fault.Name)
 		if err := act(context.WithoutCancel(ctx), fault.Heal, aim); err != nil {
 			record.End = history.Never
-			r.warn("The fault %s, %s, may still hold: %v", fault.Name, record.Target, err)
+			r.warn("The fault %s, aimed at %s, may still hold: %v", fault.Name, record.Target, err)
 			return cmp.Or(failure, fmt.Errorf("the fault %s could not be healed", fault.Name))
 		}
 	}

@@ -55,7 +55,7 @@ func (q *inquiry) surroundings(a checker.Anomaly) (sentences []sentence) {
 		faults = faults[1:]
 	}
 	for _, fault := range faults[:min(len(faults), toldMax)] {
-		text := fmt.Sprintf("the fault %s began, %s", fault.Kind, fault.Target)
+		text := fmt.Sprintf("the fault %s began, aimed at %s", fault.Kind, fault.Target)
 		if fault.End != history.Never {
 			text += fmt.Sprintf("; it ended at %v", fault.End.Round(time.Millisecond))
 		}

@@ -22,6 +22,8 @@ type writer struct {
 	// The journal's lock guards these, which tell of the sends since the latest flush.
 	failed  []history.PartitionID
 	failure error
+	// refreshAt is when it may next ask for metadata. The journal's lock guards it too.
+	refreshAt time.Duration
 }
 
 func newWriter(rig *Rig, name string, settings config.Producer) *writer {
@@ -58,6 +60,7 @@ func (w *writer) submit(record *kgo.Record, partition history.PartitionID) (id h
 				// franz-go tells of the last attempt only, and fails a partition's other records with the same error.
 				r.SendInfo(id, partition, err.Error())
 				w.failed, w.failure = append(w.failed, partition), err
+				w.lookForLeaders()
 			case w.acks == history.AcksNone:
 				r.SendOK(id, partition, history.NoOffset)
 			default:
@@ -66,6 +69,15 @@ func (w *writer) submit(record *kgo.Record, partition history.PartitionID) (id h
 		})
 	})
 	return id
+}
+
+// lookForLeaders does what Java's producer does after a failed send. Without
+// retries, franz-go would keep sending to a dead leader.
+func (w *writer) lookForLeaders() {
+	if now := w.rig.Elapsed(); now >= w.refreshAt {
+		w.refreshAt = now + retryPause
+		w.ForceMetadataRefresh()
+	}
 }
 
 // flush waits for all outcomes, and returns the partitions that failed with one of their errors.
