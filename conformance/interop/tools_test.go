@@ -102,7 +102,7 @@ func TestPerfAndTransactionTools(t *testing.T) {
 
 func TestClusterTools(t *testing.T) {
 	t.Parallel()
-	s := serve(t)
+	s := serve(t, "--set", "broker.auto.leader.rebalance.enable=false") // the election is the tool's to hold
 	s.tool("TopicCommand --create --topic moving --replica-assignment 1:2")
 	s.pipe("kept\n", "ConsoleProducer --topic moving")
 	plan := file(t, `{"version": 1, "partitions": [{"topic": "moving", "partition": 0, "replicas": [3, 1]}]}`)
