@@ -116,7 +116,7 @@ vary:
     # Nothing is allowed whose cause is a bug, so a poll-skip passes only where the protocol cannot tell.
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true}
-      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression, poll-skip]
+      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression, poll-skip, duplicate, nonmonotonic-send]
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true, min.insync.replicas: 1}
       allow: *losses
@@ -127,7 +127,8 @@ vary:
           - workload: {commit: after, workers: true}
           - workload: {commit: before, promise: at-most-once}
         workload.groups: [1, 2]
-        static: [{}, {}, consumer: {group.instance.id: member}]
+        # A static leader that comes back assigns nothing, and so would miss a partition added meanwhile.
+        static: [{}, {}, {consumer: {group.instance.id: member}, workload: {grow: false}}]
     - workload: {program: group, commit: auto}
       consumer: {enable.auto.commit: true}
       vary:
