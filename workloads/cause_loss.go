@@ -33,6 +33,12 @@ func (t *trial) blameReuse(a checker.Anomaly) blame {
 			}
 		}
 	}
+	// An end offset from before a cut lies beyond the records that came after it.
+	if a.Kind == checker.Nonlinearizable && a.Witness[0].Function == history.OpSend && a.Witness[1].Function == history.OpEndOffset {
+		if sent, end := a.Witness[0], a.Witness[1]; sent.Offset < end.Offset {
+			return t.blameLoss(a.Partition, end.Offset-1, sent.Completed)
+		}
+	}
 	return blameBug()
 }
 
@@ -127,9 +133,18 @@ func (t *trial) blameLeadership(partition event.Partition, fate checker.Fate) bl
 		return settings(adviseMinISR)
 	case !t.scenario.Broker.EligibleLeaderReplicas:
 		return settings(adviseELR)
+	case t.electedUncleanly(partition, fate.CommittedAt, by.Time): // which left one replica where the ELR had held others
+		return settings(adviseCleanOnly)
 	default:
 		return blameBug()
 	}
+}
+
+func (t *trial) electedUncleanly(partition event.Partition, from, to time.Duration) bool {
+	_, found := firstEntry(t.chronicle, from, to, func(e event.PartitionChanged) bool {
+		return e.Partition == partition && e.Election == event.UncleanElection
+	})
+	return found
 }
 
 // excesses lists the faults on the replicas, before a time, that went beyond Kafka's promise.

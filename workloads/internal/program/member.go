@@ -75,8 +75,8 @@ func (m *member) giveUp(partitions []client.Partition, lost bool) {
 	}
 }
 
-// noteEmptyCommit records that the last automatic commit had nothing to store.
-// As in Java, it leaves out a position that a new leader has yet to confirm.
+// noteEmptyCommit records that the last commit had nothing to store.
+// As in Java, that leaves out a position that a new leader has yet to confirm.
 func (m *member) noteEmptyCommit(partitions []client.Partition) {
 	recorder := m.rig.Recorder
 	id := m.idOf(partitions[0])

@@ -140,6 +140,9 @@ func (p *processor) finish(lost bool) {
 	p.drain()
 	if p.Commit == scenario.CommitAfter && !lost {
 		p.commit(p.finished)
+		if len(p.finished) == 0 && p.stored != nil {
+			p.noteEmptyCommit(p.consumer.Assignment())
+		}
 	}
 	p.finished, p.stored = nil, nil
 }

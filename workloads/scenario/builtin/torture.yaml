@@ -116,7 +116,8 @@ vary:
     # Nothing is allowed whose cause is a bug, so a poll-skip passes only where the protocol cannot tell.
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true}
-      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression, poll-skip, duplicate, nonmonotonic-send]
+      allow: &losses [lost-write, vanished-read, inconsistent-offsets, misplaced-record, end-offset-regression,
+        poll-skip, duplicate, nonmonotonic-send, nonlinearizable]
     - workload: {program: queue}
       topic: {unclean.leader.election.enable: true, min.insync.replicas: 1}
       allow: *losses
