@@ -55,6 +55,10 @@ transaction-coordinator, leader of orders-0, follower of orders-0. Separate seve
 	flags.Var(once{&f.fault.Listener}, "listener", "narrow a network fault to one `LISTENER`: data or controller")
 	flags.Var(once{&f.fault.Disk}, "disk", "aim a disk fault at one `DISK`: data or metadata")
 	flags.DurationVar((*time.Duration)(&f.fault.Skew), "skew", 0, "make the clock jump by this `TIME`, for clock-skew")
+	flags.Int64Var(&f.fault.DriftPPM, "drift-ppm", 0, "make the clock drift by `N` parts in a million, for clock-skew")
+	flags.Var(once{&f.fault.Request}, "request", "the `TYPE` of request, such as EndTxn, for delay-request,\ndelay-response and slow-requests; their target is its sender")
+	flags.DurationVar((*time.Duration)(&f.fault.Hold), "hold", 0, "hold a request back for up to this `TIME`, for slow-requests")
+	flags.Var(once{&f.fault.Path}, "path", "the rare `PATH` to take, such as early-roll, for detour")
 	flags.BoolVar(&f.json, "json", false, "write the answer as JSON")
 	return command
 }

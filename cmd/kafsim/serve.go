@@ -63,7 +63,7 @@ happen, so this mode does not replay.`,
 	flags.Var(once{&s.control}, "control", "open the fault API at the loopback `HOST:PORT`, or off\n(default: 1000 above the port of --listen, or else a free one)")
 	flags.Var(once{&s.overrides.BrokerFile}, "broker", "read broker settings from a .properties `FILE`")
 	flags.StringArrayVar(&s.overrides.Sets, "set", nil, "set `SCOPE.KEY=VALUE`, repeatable; the scopes are cluster, broker and topic")
-	flags.Var(once{&s.overrides.Faults}, "faults", "draw faults from `PROFILE[:KIND,...]`: none, default or harsh")
+	flags.Var(once{&s.overrides.Faults}, "faults", "draw faults from `PROFILE[:KIND,...]`: none, default, frantic or harsh")
 	flags.Uint64Var(&s.options.Seed, "seed", 1, "draw the faults, and the brokers' own choices, from seed `N`")
 	flags.StringVar(&s.memory, "memory", "1GiB", "refuse producers once all replicas together hold this `SIZE`")
 	flags.IntVar(&s.options.RecordsMax, "history", live.DefaultRecordsMax, "record and check the first `COUNT` records; 0 checks nothing")

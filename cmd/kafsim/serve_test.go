@@ -45,6 +45,9 @@ func TestServeTakesFaultsAndGivesAVerdictOnInterrupt(t *testing.T) {
 	assert.Equal(t, "restarting: node-2\n", fault("restart"))
 	assert.Regexp(t, `^struck: pause node-\d\n$`, fault("pause controller"))
 	assert.Regexp(t, `^healed: pause node-\d\n$`, fault("heal"))
+	assert.Equal(t, "struck: detour\n", fault("detour --path early-roll"))
+	assert.Equal(t, "struck: slow-requests node-1\n", fault("slow-requests 1 --request Fetch --hold 1ms"))
+	assert.Equal(t, "struck: clock-skew node-1\n", fault("clock-skew 1 --drift-ppm 10"))
 	assert.Contains(t, fault("crash 7"), "node-7")
 	assert.Contains(t, fault("explode 1"), `unknown kind of fault "explode"`)
 

@@ -46,8 +46,8 @@ func (s *Server) inject(fault nemesis.Fault) (Effect, error) {
 		return Effect{}, errors.New("a fault strikes at once here, so it takes neither at nor on")
 	case fault.StrikesClient(stage):
 		return Effect{}, fmt.Errorf("%s cannot strike a real client: aim at brokers, or reset the clients' connections", fault.Kind)
-	case fault.Kind == nemesis.Swizzle && fault.For == 0:
-		return Effect{}, errors.New("swizzle needs a length")
+	case fault.For == 0 && slices.Contains([]nemesis.Kind{nemesis.Swizzle, nemesis.DelayRequest, nemesis.DelayResponse}, fault.Kind):
+		return Effect{}, fmt.Errorf("%s needs a length, such as --for 10s", fault.Kind)
 	}
 	strike := s.run.Nemesis.Inject(fault)
 	if strike.Skipped != "" {
@@ -60,6 +60,7 @@ func (s *Server) inject(fault nemesis.Fault) (Effect, error) {
 func (s *Server) Heal(target nemesis.Target) ([]Effect, error) {
 	return ask(s, func() ([]Effect, error) {
 		if target == "" {
+			s.run.Nemesis.Disarm()
 			return effectsOf(s.run.Nemesis.End(func(nemesis.Strike) bool { return true })...), nil
 		}
 		machines, err := s.aim(nemesis.Fault{Kind: nemesis.Pause, Target: target})

@@ -70,6 +70,8 @@ func TestFaultsThatCannotStrikeAreRefused(t *testing.T) {
 		{Kind: nemesis.Crash, Target: "all"}:                "real client",
 		{Kind: nemesis.Crash, Target: "node-1", At: 1}:      "at once",
 		{Kind: nemesis.Swizzle, Target: "nodes"}:            "length",
+
+		{Kind: nemesis.DelayRequest, Target: "clients", Request: "Produce"}: "length",
 	} {
 		_, err := c.Inject(fault)
 		assert.ErrorContains(t, err, complaint)
@@ -77,6 +79,25 @@ func TestFaultsThatCannotStrikeAreRefused(t *testing.T) {
 	assert.Equal(t, "no write was acknowledged", c.Check().Inconclusive)
 	_, err := c.Status()
 	assert.ErrorContains(t, err, "stopped")
+}
+
+func TestADelayStrikesTheNextRequestUnlessItIsHealedFirst(t *testing.T) {
+	t.Parallel()
+	c := start(t, live.Options{})
+	delay := nemesis.Fault{Kind: nemesis.DelayRequest, Target: "clients", Request: "Produce", For: nemesis.Duration(time.Millisecond)}
+	_, err := c.Inject(delay)
+	require.NoError(t, err)
+	c.produce(c.client(), "delayed")
+	_, err = c.Inject(delay)
+	require.NoError(t, err)
+	_, err = c.Heal("")
+	require.NoError(t, err)
+	c.produce(c.client(), "spared")
+
+	faults := c.passes().Faults
+	require.Len(t, faults, 2)
+	assert.Empty(t, faults[0].Skipped)
+	assert.NotEmpty(t, faults[1].Skipped)
 }
 
 func TestDrawnFaultsStrikeOnlyWhenAskedFor(t *testing.T) {

@@ -55,6 +55,14 @@ func (n *Nemesis) End(chosen func(Strike) bool) (ended []Strike) {
 	return ended
 }
 
+// Disarm gives up the faults that still wait for their request.
+func (n *Nemesis) Disarm() {
+	for _, giveUp := range n.lurking {
+		giveUp()
+	}
+	n.lurking = nil
+}
+
 // Heal ends every fault, and lets no more strike until the next Resume.
 func (n *Nemesis) Heal() {
 	n.End(func(Strike) bool { return true })

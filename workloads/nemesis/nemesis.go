@@ -168,10 +168,8 @@ func (n *Nemesis) heal() {
 	for _, fault := range n.armed {
 		n.skip(fault, "its trigger never came")
 	}
-	for _, giveUp := range n.lurking {
-		giveUp()
-	}
-	n.healed, n.armed, n.lurking = true, nil, nil
+	n.Disarm()
+	n.healed, n.armed = true, nil
 	for _, a := range n.actions {
 		a.end()
 	}
