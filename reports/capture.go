@@ -12,7 +12,7 @@ import (
 // Wireshark 4.0 decodes, in the newest version that it does, and the note says what is missing.
 func Capture(path string, r *workloads.Recording, exact bool) (note string, err error) {
 	omitted := []string{"the controllers' listener"}
-	err = writeWhole(path, func(out io.Writer) error {
+	err = writeNamed(path, func(out io.Writer) error {
 		capture := traffic.NewCapture(out, exact)
 		r.Tap(capture.Observe)
 		omitted = append(omitted, tally(capture.Omitted)...)

@@ -4,6 +4,8 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,8 +102,15 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit writes the suite as JUnit XML. A run without a verdict is an error there.
-func (s Suite) JUnit(out io.Writer) error {
+// JUnit writes the suite to a file as JUnit XML. A run without a verdict is an error there.
+func (s Suite) JUnit(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return writeNamed(path, s.encodeJUnit)
+}
+
+func (s Suite) encodeJUnit(out io.Writer) error {
 	suite := junitSuite{Name: Printable(s.name), Tests: len(s.tests)}
 	for _, test := range s.tests {
 		c, told := junitCase{Class: "kafsim." + suite.Name, Name: Printable(test.name)}, &junitProblem{Printable(test.problem), test.detail}

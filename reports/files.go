@@ -67,25 +67,37 @@ func writeFiles(directory string, files ...file) (string, error) {
 	return filepath.Join(directory, files[0].name), nil
 }
 
-// writeWhole writes a file whole or not at all, without holding it in memory. A pipe or a device is written as it is.
+// writeWhole writes a file whole or not at all, without holding it in memory.
 func writeWhole(target string, write func(io.Writer) error) error {
-	path, mode := fmt.Sprintf("%s.%d.partial", target, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL
-	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
-		path, mode = target, os.O_WRONLY
-	}
-	file, err := os.OpenFile(path, mode, 0o666)
+	partial := fmt.Sprintf("%s.%d.partial", target, os.Getpid())
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	buffered := bufio.NewWriterSize(file, 1<<16)
-	if err = cmp.Or(write(buffered), buffered.Flush(), file.Close()); path == target {
-		return err
-	}
-	if err == nil {
-		err = os.Rename(path, target)
+	if err = fill(file, write); err == nil {
+		err = os.Rename(partial, target)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(path))
+		return errors.Join(err, os.Remove(partial))
 	}
 	return nil
+}
+
+// writeNamed writes to a path that the user named. That may be a pipe, a device or
+// a link such as /dev/stdout, which is written to and must never be replaced.
+func writeNamed(target string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(target); err != nil || info.Mode().IsRegular() {
+		return writeWhole(target, write)
+	}
+	file, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	return fill(file, write)
+}
+
+// fill writes a file and closes it.
+func fill(file *os.File, write func(io.Writer) error) error {
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	return cmp.Or(write(buffered), buffered.Flush(), file.Close())
 }

@@ -91,9 +91,9 @@ func (c *checkCommand) run(command *cobra.Command, paths []string) error {
 		}
 	}
 	if c.json {
-		return conclude(checked.Verdict(), errors.Join(reports.CheckJSON(os.Stdout, checked), err), nil)
+		return conclude(checked.Verdict(), reports.CheckJSON(os.Stdout, checked), err)
 	}
-	return conclude(checked.Verdict(), errors.Join(terminal(os.Stdout).Check(checked), err), nil)
+	return conclude(checked.Verdict(), terminal(os.Stdout).Check(checked), err)
 }
 
 func sameFile(a, b string) bool {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
 	"github.com/kafsim/kafsim/reports"
@@ -22,28 +20,27 @@ func (f *ciFlags) add(command *cobra.Command) {
 	command.Flags().Var(once{&f.junit}, "junit", "also write the result to `FILE` as JUnit XML")
 }
 
-// publish complains of what it cannot write; the verdict stands.
-func (f *ciFlags) publish(suite reports.Suite) {
-	if err := f.writeJUnit(suite); err != nil {
-		complain(fmt.Errorf("--junit: %w", err))
+func (f *ciFlags) validate() error {
+	if filepath.Ext(f.junit) == ".json" {
+		return fmt.Errorf("--junit would overwrite %s, which looks like a case: name the XML file, as in --junit cases.xml", f.junit)
 	}
-	if os.Getenv("GITHUB_ACTIONS") != "true" {
-		return
-	}
-	if err := errors.Join(suite.Annotations(os.Stderr), appendStepSummary(suite)); err != nil {
-		complain(fmt.Errorf("cannot report to GitHub Actions: %w", err))
-	}
+	return nil
 }
 
-func (f *ciFlags) writeJUnit(suite reports.Suite) error {
+// publish returns the error of the file that was asked for, and only complains of GitHub's.
+func (f *ciFlags) publish(suite reports.Suite) error {
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		if err := errors.Join(suite.Annotations(os.Stderr), appendStepSummary(suite)); err != nil {
+			complain(fmt.Errorf("cannot report to GitHub Actions: %w", err))
+		}
+	}
 	if f.junit == "" {
 		return nil
 	}
-	var content bytes.Buffer
-	if err := errors.Join(suite.JUnit(&content), os.MkdirAll(filepath.Dir(f.junit), 0o777)); err != nil {
-		return err
+	if err := suite.JUnit(f.junit); err != nil {
+		return fmt.Errorf("--junit: %w", err)
 	}
-	return maybe.WriteFile(f.junit, content.Bytes(), 0o666)
+	return nil
 }
 
 func appendStepSummary(suite reports.Suite) error {

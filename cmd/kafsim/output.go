@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,13 +26,14 @@ func complain(err error) { _ = terminal(os.Stderr).Error(err) }
 
 func notify(s *scenario.Scenario) { _ = terminal(os.Stderr).Notices(s) }
 
-// conclude ends a command after its report.
+// conclude ends a command after its report. A file that could not be saved
+// keeps it from succeeding, but hides no other verdict.
 func conclude(verdict campaign.Verdict, reportError, saveError error) error {
+	if reportError != nil || verdict == campaign.Pass {
+		return errors.Join(reportError, saveError)
+	}
 	if saveError != nil {
 		complain(saveError)
-	}
-	if reportError != nil || verdict == campaign.Pass {
-		return reportError
 	}
 	return verdictError(verdict)
 }

@@ -87,8 +87,8 @@ func (c *realClusterRun) run(name string) (err error) {
 	if options.Faults, err = c.faults(); err != nil {
 		return err
 	}
-	if !slices.Contains([]string{"auto", "always", "none"}, c.report) {
-		return fmt.Errorf("--report is %q, but must be auto, always or none", c.report)
+	if err := c.checkOutput(); err != nil {
+		return err
 	}
 	if options.Scenario, err = scenario.Load(name, c.overrides); err != nil {
 		return err
@@ -117,7 +117,7 @@ func (c *realClusterRun) run(name string) (err error) {
 	if c.report != "none" {
 		directory := filepath.Join(c.plan.Out, string(result.Scenario.Workload.Program)+"-"+result.ID)
 		if run.Report, err = run.Observed().Write(directory); err != nil {
-			err = fmt.Errorf("cannot write the report: %w", err) // the verdict stands
+			err = fmt.Errorf("cannot write the report: %w", err)
 		}
 	}
 	if c.json {

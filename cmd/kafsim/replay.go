@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -57,7 +58,7 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	case !r.update:
 		r.searchMax = 0
 	}
-	if err := r.inspection.validate(command.Flags().Changed); err != nil {
+	if err := cmp.Or(r.inspection.validate(command.Flags().Changed), r.ci.validate()); err != nil {
 		return err
 	}
 	cases, err := campaign.ReadCases(paths...)
@@ -80,9 +81,9 @@ func (r *replayCommand) run(command *cobra.Command, paths []string) error {
 	ctx, finish := attend(&runner, uint64(len(cases)), "cases")
 	replay := runner.Replay(ctx, cases, r.searchMax)
 	finish()
-	r.ci.publish(reports.ReplaySuite(replay, invocation(os.Args[0])))
+	saveError := errors.Join(replay.SaveError, r.ci.publish(reports.ReplaySuite(replay, invocation(os.Args[0]))))
 	if r.json {
-		return conclude(replay.Verdict(), reports.ReplayJSON(os.Stdout, replay), replay.SaveError)
+		return conclude(replay.Verdict(), reports.ReplayJSON(os.Stdout, replay), saveError)
 	}
-	return conclude(replay.Verdict(), terminal(out).Replay(replay), replay.SaveError)
+	return conclude(replay.Verdict(), terminal(out).Replay(replay), saveError)
 }

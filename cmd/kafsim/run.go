@@ -66,11 +66,8 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.chooseSeeds(command.Flags().Changed); err != nil {
+	if err := cmp.Or(r.chooseSeeds(command.Flags().Changed), r.checkOutput()); err != nil {
 		return err
-	}
-	if !slices.Contains([]string{"auto", "always", "none"}, r.report) {
-		return fmt.Errorf("--report is %q, but must be auto, always or none", r.report)
 	}
 	name := scenario.Reference
 	if len(arguments) > 0 {
@@ -90,11 +87,21 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 			complain(fmt.Errorf("cannot write the report: %w", err)) // the verdict stands
 		}
 	}
-	r.ci.publish(reports.SweepSuite(sweep, invocation(os.Args[0])))
+	saveError := errors.Join(sweep.SaveError, r.ci.publish(reports.SweepSuite(sweep, invocation(os.Args[0]))))
 	if r.json {
-		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), sweep.SaveError)
+		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), saveError)
 	}
-	return conclude(sweep.Verdict(), terminal(os.Stdout).Sweep(sweep), sweep.SaveError)
+	return conclude(sweep.Verdict(), terminal(os.Stdout).Sweep(sweep), saveError)
+}
+
+func (r *runCommand) checkOutput() error {
+	switch {
+	case !slices.Contains([]string{"auto", "always", "none"}, r.report):
+		return fmt.Errorf("--report is %q, but must be auto, always or none", r.report)
+	case r.plan.Out == "":
+		return errors.New("--out is empty")
+	}
+	return r.ci.validate()
 }
 
 // writeReports points the sweep at the report of one run, if that is due, and else at its own.

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kafsim/kafsim/reports"
-	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/live"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -198,11 +197,7 @@ func (s *serveCommand) finish(server *live.Server) error {
 	} else {
 		reportError = terminal(os.Stdout).Served(verdict)
 	}
-	saveError = errors.Join(saveError, s.writeReport(verdict))
-	if outcome := reports.ServedVerdict(verdict); outcome != campaign.Pass {
-		return conclude(outcome, reportError, saveError)
-	}
-	return errors.Join(reportError, saveError)
+	return conclude(reports.ServedVerdict(verdict), reportError, errors.Join(saveError, s.writeReport(verdict)))
 }
 
 func (s *serveCommand) writeReport(verdict live.Verdict) error {
