@@ -76,7 +76,7 @@ func SweepJSON(out io.Writer, sweep *campaign.Sweep) error {
 		Ignored   []string           `json:"ignored"`
 		Warnings  []string           `json:"warnings"`
 		Report    string             `json:"report,omitempty"`
-	}{summary, s.Name, sweep.Plan.First, s.Safety, append([]string{}, s.Ignored...), append([]string{}, s.Warnings...), sweep.Report})
+	}{summary, s.Name, sweep.Plan.First, safetyOf(sweep), append([]string{}, s.Ignored...), append([]string{}, s.Warnings...), sweep.Report})
 }
 
 // ReplayJSON writes a replay as one JSON object.

@@ -14,7 +14,8 @@ func (t Terminal) Replay(replay *campaign.Replay) error {
 	p := page{Terminal: t}
 	alone := len(replay.Cases) == 1 && !replay.Interrupted
 	if alone {
-		p.scenario(replay.Cases[0].Case.Scenario)
+		s := replay.Cases[0].Case.Scenario
+		p.scenario(s, s.Safety)
 		p.heading("Tried")
 		p.field("Seed", fmt.Sprint(replay.Cases[0].Outcome.Seed))
 		p.field("Trace", replay.Cases[0].Outcome.Trace)

@@ -7,15 +7,26 @@ import (
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/nemesis"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
+
+// drawnBy returns the scenarios of a sweep's first seeds, or the one that they all share.
+func drawnBy(sweep *campaign.Sweep) []*scenario.Scenario {
+	const seedsMax = 200 // by when each workload has been drawn
+	s := sweep.Plan.Scenario
+	drawn := []*scenario.Scenario{s.ForSeed(sweep.Plan.First)}
+	for i := 1; s.Varies() && i < min(sweep.Runs, seedsMax); i++ {
+		drawn = append(drawn, s.ForSeed(sweep.Plan.First+uint64(i)))
+	}
+	return drawn
+}
 
 // scopeOf lists what any run of a sweep was held to, and the parts of Kafka that none used.
 func scopeOf(sweep *campaign.Sweep) (checked, untouched []string) {
-	const seedsMax = 200 // by when each workload has been drawn
-	s := sweep.Plan.Scenario
-	checked, untouched = checksOf(s.ForSeed(sweep.Plan.First).Workload)
-	for i := 1; s.Varies() && i < min(sweep.Runs, seedsMax); i++ {
-		more, fewer := checksOf(s.ForSeed(sweep.Plan.First + uint64(i)).Workload)
+	drawn := drawnBy(sweep)
+	checked, untouched = checksOf(drawn[0].Workload)
+	for _, s := range drawn[1:] {
+		more, fewer := checksOf(s.Workload)
 		checked = append(checked, slices.DeleteFunc(more, func(check string) bool { return slices.Contains(checked, check) })...)
 		untouched = slices.DeleteFunc(untouched, func(feature string) bool { return !slices.Contains(fewer, feature) })
 	}

@@ -3,7 +3,10 @@ package reports
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -45,4 +48,30 @@ func settingsOf(s *scenario.Scenario) []scenario.Setting {
 			return safety.Name == setting.Name && safety.Value == setting.Value
 		})
 	}))
+}
+
+// safetyOf returns the safety settings that a sweep ran with. One that its seeds drew has all their values.
+func safetyOf(sweep *campaign.Sweep) []scenario.Setting {
+	if s := sweep.Plan.Scenario; !s.Varies() {
+		return s.Safety
+	}
+	var merged []scenario.Setting
+	values := map[string][]string{}
+	for _, s := range drawnBy(sweep) {
+		for _, setting := range s.Safety {
+			name := nameOf(setting)
+			if values[name] == nil {
+				merged = append(merged, scenario.Setting{Effective: setting.Effective})
+			}
+			if value := settingValue(setting.Value); !slices.Contains(values[name], value) {
+				values[name] = append(values[name], value)
+			}
+		}
+	}
+	for i, setting := range merged {
+		if drawn := values[nameOf(setting)]; len(drawn) > 1 {
+			merged[i].Value, merged[i].Source = strings.Join(slices.Sorted(slices.Values(drawn)), " or "), config.Source{Origin: "drawn"}
+		}
+	}
+	return merged
 }

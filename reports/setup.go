@@ -53,12 +53,12 @@ func (t Terminal) Table(heading string, rows [][]string) error {
 	return p.flush()
 }
 
-func (p *page) scenario(s *scenario.Scenario) {
+func (p *page) scenario(s *scenario.Scenario, safety []scenario.Setting) {
 	p.heading("Scenario " + s.Name)
 	for _, f := range setupOf(s) {
 		p.field(f.Name, f.Text)
 	}
-	p.safety(s.Safety)
+	p.safety(safety)
 }
 
 func (p *page) safety(settings []scenario.Setting) {

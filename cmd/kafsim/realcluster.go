@@ -93,6 +93,7 @@ func (c *realClusterRun) run(name string) (err error) {
 	if options.Scenario, err = scenario.Load(name, c.overrides); err != nil {
 		return err
 	}
+	options.Scenario = options.Scenario.ForSeed(c.plan.First)
 	if c.configFile != "" {
 		if options.Connection, err = properties.ReadMap(c.configFile); err != nil {
 			return err

@@ -129,6 +129,7 @@ func (s *serveCommand) prepare(arguments []string) (err error) {
 	}
 	s.options.Faults = s.overrides.Faults != ""
 	if s.options.Scenario, err = scenario.Load(name, s.overrides); err == nil {
+		s.options.Scenario = s.options.Scenario.ForSeed(s.options.Seed)
 		notify(asServed(*s.options.Scenario))
 	}
 	return err
