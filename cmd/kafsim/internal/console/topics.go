@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -43,8 +44,9 @@ func (t *Topics) Run(ctx context.Context, action func(*Topics, context.Context) 
 		return err
 	}
 	defer t.client.Close()
-	t.output = output
-	return action(t, ctx)
+	buffered := bufio.NewWriter(output) // it keeps the first error of writing
+	t.output = buffered
+	return cmp.Or(action(t, ctx), buffered.Flush())
 }
 
 // WholeNames turns a script's pattern, in which a comma means "or", into an expression that matches whole names.
