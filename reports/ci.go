@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kafsim/kafsim/workloads/campaign"
@@ -29,12 +30,15 @@ type suiteTest struct {
 }
 
 // SweepSuite has a test for each seed that did not pass, and one for all that did.
-// The command is the words that start kafsim.
-func SweepSuite(sweep *campaign.Sweep, command []string) Suite {
+// The command is the words that start kafsim, and the arguments are those that run the sweep's scenario.
+func SweepSuite(sweep *campaign.Sweep, command, arguments []string) Suite {
 	s := Suite{name: sweep.Plan.Scenario.Name, verdict: sweep.Verdict(), sentence: sweepSentence(sweep)}
 	others := slices.Concat(sweep.Failures, sweep.Inconclusive)
 	for i, o := range others {
-		test := suiteTest{fmt.Sprintf("seed %d", o.Seed), o.Case, campaign.Fail, problem(o), detailOf(o, command)}
+		seed := strconv.FormatUint(o.Seed, 10)
+		// The case lies on the machine that built, so this is the line for one that has only the commit.
+		again := "\nRun the seed again, from the same commit, with:\n  " + Printable(shellLine(slices.Concat(command, arguments, []string{"--seed", seed})...))
+		test := suiteTest{"seed " + seed, o.Case, campaign.Fail, problem(o), detailOf(o, command) + again}
 		if i >= len(sweep.Failures) {
 			test.verdict = campaign.NoVerdict
 		}

@@ -6,11 +6,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/reports"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 // ciFlags tell a CI system of a verdict.
@@ -53,6 +57,37 @@ func appendStepSummary(suite reports.Suite) error {
 		return err
 	}
 	return errors.Join(suite.StepSummary(file), file.Close())
+}
+
+// runArguments are those that run the same scenario again. They lack the settings
+// that have no effect, since passwords are among those.
+func runArguments(name string, o scenario.Overrides) []string {
+	arguments := []string{"run", name}
+	for _, flag := range [][]string{
+		{"--broker", o.BrokerFile}, {"--producer", o.ProducerFile}, {"--consumer", o.ConsumerFile},
+		{"--duration", o.Duration}, {"--faults", o.Faults}, {"--defect", o.Defect},
+	} {
+		if flag[1] != "" {
+			arguments = append(arguments, flag...)
+		}
+	}
+	for _, assignment := range o.Sets {
+		if key, _, _ := strings.Cut(assignment, "="); hasEffect(strings.TrimSpace(key)) {
+			arguments = append(arguments, "--set", assignment)
+		}
+	}
+	return arguments
+}
+
+// hasEffect reports whether a valid key of --set is kafsim's own, or a setting that it models.
+func hasEffect(key string) bool {
+	scope, name, _ := strings.Cut(key, ".")
+	if scope == "cluster" || scope == "workload" || key == "topic.partitions" || key == "topic.replication.factor" {
+		return true
+	}
+	return slices.ContainsFunc(config.List(), func(info config.Info) bool {
+		return string(info.Scope) == scope && info.Name == name && info.Support == config.Modelled
+	})
 }
 
 // seedValue is a number, or a commit hash. Of that only the first seven digits

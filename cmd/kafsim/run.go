@@ -87,7 +87,8 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 			complain(fmt.Errorf("cannot write the report: %w", err)) // the verdict stands
 		}
 	}
-	saveError := errors.Join(sweep.SaveError, r.ci.publish(reports.SweepSuite(sweep, invocation(os.Args[0]))))
+	suite := reports.SweepSuite(sweep, invocation(os.Args[0]), runArguments(name, r.overrides))
+	saveError := errors.Join(sweep.SaveError, r.ci.publish(suite))
 	if r.json {
 		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), saveError)
 	}
