@@ -58,7 +58,7 @@ type countView struct {
 func (o Overview) WriteSweep(sweep *campaign.Sweep) (string, error) {
 	s := sweep.Plan.Scenario
 	view := o.view(&sweep.Summary, settingsOf(s), sweep.Plan.Out)
-	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), warningsOf(s), scenarioView(s)
+	view.Verdict, view.Subject, view.Warnings, view.Setup = sweep.Verdict(), s.Name+", seeds "+seedRange(sweep), warningsOf(s), scenarioView(s, drawnBy(sweep)...)
 	view.Note = shrinkNote(sweep.Shrunk, "The first failure")
 	if sweep.Runs == 1 {
 		view.Subject = s.Name + ", seed " + seedRange(sweep)

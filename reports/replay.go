@@ -15,7 +15,7 @@ func (t Terminal) Replay(replay *campaign.Replay) error {
 	alone := len(replay.Cases) == 1 && !replay.Interrupted
 	if alone {
 		s := replay.Cases[0].Case.Scenario
-		p.scenario(s, s.Safety)
+		p.scenario(s.Name, setupOf(s), s.Safety)
 		p.heading("Tried")
 		p.field("Seed", fmt.Sprint(replay.Cases[0].Outcome.Seed))
 		p.field("Trace", replay.Cases[0].Outcome.Trace)

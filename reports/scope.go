@@ -47,7 +47,7 @@ func untested(sweep *campaign.Sweep, features []string) []Fact {
 		}
 	}
 	s, beyond := sweep.Plan.Scenario, ""
-	if s.Faults.Severity != nemesis.Harsh {
+	if !slices.ContainsFunc(drawnBy(sweep), func(drawn *scenario.Scenario) bool { return drawn.Faults.Severity == nemesis.Harsh }) {
 		beyond = "power loss of the whole cluster, several lost disks at once and large clock jumps; try --faults harsh"
 	}
 	return slices.DeleteFunc([]Fact{

@@ -33,8 +33,8 @@ func newSetupView(description string, facts []Fact, settings []scenario.Setting)
 	return view
 }
 
-func scenarioView(s *scenario.Scenario) setupView {
-	return newSetupView(s.Description, setupOf(s), settingsOf(s))
+func scenarioView(s *scenario.Scenario, draws ...*scenario.Scenario) setupView {
+	return newSetupView(s.Description, setupOf(s, draws...), settingsOf(s))
 }
 
 // settingsOf returns the safety settings, and the others that differ from Kafka's defaults.

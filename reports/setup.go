@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,9 +54,9 @@ func (t Terminal) Table(heading string, rows [][]string) error {
 	return p.flush()
 }
 
-func (p *page) scenario(s *scenario.Scenario, safety []scenario.Setting) {
-	p.heading("Scenario " + s.Name)
-	for _, f := range setupOf(s) {
+func (p *page) scenario(name string, setup []Fact, safety []scenario.Setting) {
+	p.heading("Scenario " + name)
+	for _, f := range setup {
 		p.field(f.Name, f.Text)
 	}
 	p.safety(safety)
@@ -77,16 +78,26 @@ func (p *page) safety(settings []scenario.Setting) {
 // Fact is a text with a name.
 type Fact struct{ Name, Text string }
 
-func setupOf(s *scenario.Scenario) []Fact {
-	faults := "profile " + s.Faults.String()
-	if len(s.Schedule) > 0 {
-		faults += " and " + count(len(s.Schedule), "scheduled fault")
+// setupOf describes a scenario, with the faults of its draws if there are any.
+func setupOf(s *scenario.Scenario, draws ...*scenario.Scenario) []Fact {
+	if len(draws) == 0 {
+		draws = append(draws, s)
+	}
+	var faults []string
+	for _, drawn := range draws {
+		text := "profile " + drawn.Faults.String()
+		if len(drawn.Schedule) > 0 {
+			text += " and " + count(len(drawn.Schedule), "scheduled fault")
+		}
+		if text += ", for " + span(drawn.Workload.Duration); !slices.Contains(faults, text) {
+			faults = append(faults, text)
+		}
 	}
 	facts := append(clusterOf(s), Fact{"Traffic", trafficOf(s.Workload)})
 	if s.Varies() {
 		facts = []Fact{{"Setup", "drawn by each seed; a case holds what its seed drew"}}
 	}
-	facts = append(facts, Fact{"Faults", faults + ", for " + span(s.Workload.Duration)})
+	facts = append(facts, Fact{"Faults", strings.Join(faults, "; or ")})
 	for _, info := range scenario.Defects() {
 		if info.ID == s.Defect {
 			facts = append(facts, Fact{"Defect", fmt.Sprintf("%s (%s). %s", info.ID, info.Reference, info.Description)})

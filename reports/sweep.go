@@ -13,7 +13,8 @@ import (
 // where a terminal leaves it in view.
 func (t Terminal) Sweep(sweep *campaign.Sweep) error {
 	p := page{Terminal: t}
-	p.scenario(sweep.Plan.Scenario, safetyOf(sweep))
+	s := sweep.Plan.Scenario
+	p.scenario(s.Name, setupOf(s, drawnBy(sweep)...), safetyOf(sweep))
 	if sweep.Runs > 0 {
 		p.heading("Tried")
 		p.field("Seeds", seedRange(sweep))
