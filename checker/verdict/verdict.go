@@ -8,8 +8,8 @@ import (
 	"github.com/kafsim/kafsim/checker"
 )
 
-// ExamplesMax bounds the examples of a finding.
-const ExamplesMax = 8
+// examplesMax bounds the examples of a finding.
+const examplesMax = 8
 
 // Verdict is the judgement of one history.
 type Verdict struct {
@@ -52,7 +52,7 @@ func (v *Verdict) Add(kind checker.Kind, count int, example func() Example) {
 		v.Findings = append(v.Findings, Finding{Kind: kind, Meaning: kind.Meaning()})
 	}
 	finding := &v.Findings[i]
-	if finding.Count += count; len(finding.Examples) < ExamplesMax {
+	if finding.Count += count; len(finding.Examples) < examplesMax {
 		finding.Examples = append(finding.Examples, example())
 	}
 }

@@ -109,15 +109,6 @@ func (c *Coordinator) Forget() {
 	}
 }
 
-// Disconnect is Forget, but also hangs up, which fails the requests that are
-// out before it returns.
-func (c *Coordinator) Disconnect() {
-	if node := c.node; node != nil {
-		c.Forget()
-		node.Peer.Close()
-	}
-}
-
 func (c *Coordinator) backOff() {
 	c.misses++
 	c.backoff.ResetAt(c.view.RetryAt(c.misses))
