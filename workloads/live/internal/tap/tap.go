@@ -7,7 +7,6 @@ package tap
 
 import (
 	"maps"
-	"math"
 	"strconv"
 	"sync/atomic"
 
@@ -181,11 +180,14 @@ func (t *Tap) excuse(p *partition, broker int32, below int64) {
 	})
 }
 
+// pastEveryRecord is the highest offset that a stored history may hold.
+const pastEveryRecord = 1 << 62
+
 // Finish returns the recorder with its history complete. Call ReadAll first.
 func (t *Tap) Finish() *history.Recorder {
 	for _, p := range t.partitions {
 		if p.topic.deleted {
-			t.excuse(p, event.NoLeader, math.MaxInt64)
+			t.excuse(p, event.NoLeader, pastEveryRecord)
 		}
 	}
 	h := t.recorder.Finish()
