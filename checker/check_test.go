@@ -269,6 +269,12 @@ func TestPollOrder(t *testing.T) {
 			s.poll(carol, 1, 3, 4)
 			s.finalRead(1, 3, 4)
 		}, []string{"inconsistent-offsets@1", "vanished-read@1"}},
+		{"it ends before a truncation after which a retry returns to its offset", func(s *transcript) {
+			s.poll(carol, 0, s.send(alice), s.send(alice))
+			s.write(bob, 0)
+			s.ack(2, 1)
+			s.finalRead(3, 2)
+		}, []string{"inconsistent-offsets@0", "vanished-read@0"}},
 		{"a retry returns to its offset after a truncation", func(s *transcript) {
 			s.poll(carol, 0, s.send(alice), s.send(alice))
 			s.write(bob, 0)

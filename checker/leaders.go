@@ -132,7 +132,12 @@ func (p *partitionModel) commit(prefix path, epoch int32) {
 		}
 	}
 	if len(lost) > 0 {
-		p.lose(lost, p.leaderships[p.tree.at(lost[0]).droppedBy])
+		// If they were dropped before this epoch began, it is its successor that lacks them.
+		by := max(int(p.tree.at(lost[0]).droppedBy), min(p.successor(epoch), len(p.leaderships)-1))
+		for _, id := range lost {
+			p.tree.at(id).droppedBy = max(p.tree.at(id).droppedBy, int32(by))
+		}
+		p.lose(lost, p.leaderships[by])
 	}
 	if live := prefix.shared(p.lineage); live > shared && (shared == len(p.committed) || epoch >= p.epochLed()) {
 		p.committed = append(p.committed[:shared], prefix[shared:live]...)

@@ -58,7 +58,10 @@ func (a *analysis) checkPollOrder() {
 	}
 	for _, row := range cursors.rows {
 		for i := range row {
-			a.report(row[i].suspects...)
+			// A consumer that ended before the new records were first seen may never have met the cut.
+			a.report(slices.DeleteFunc(row[i].suspects, func(skip Anomaly) bool {
+				return skip.Witness[2].Completed > h.Ops[row[i].op].Completed.Time
+			})...)
 		}
 	}
 }

@@ -176,6 +176,18 @@ func TestReplication(t *testing.T) {
 			c.elect(2, event.UncleanElection, 2)
 			c.lead(2)
 		}, nil, []string{"0-0 unclean"}},
+		{"an unclean leader hears of its election late, and commits a tail that a clean one had dropped", func(c *cluster) {
+			c.replicate(1, 2, 3)
+			c.produce(1)
+			c.elect(2, event.CleanElection, 2)
+			c.lead(2)
+			c.elect(1, event.UncleanElection, 1)
+			c.elect(2, event.UncleanElection, 2)
+			c.lead(2)
+			c.epochs[1] = 2
+			c.emit(1, event.BecameLeader{Partition: orders, Epoch: 2, EndOffset: 2})
+			c.commit(1)
+		}, nil, []string{"1-1 unclean"}},
 		{"an unclean election excuses no later loss", func(c *cluster) {
 			c.replicate(1, 2, 3)
 			c.setISR(1)

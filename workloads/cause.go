@@ -41,7 +41,7 @@ func (t *trial) blame(a checker.Anomaly) blame {
 	case checker.LostWrite, checker.LastValueLost, checker.VanishedRead, checker.InconsistentOffsets, checker.MisplacedRecord:
 		b = t.blameGone(a.Witness[0])
 	case checker.EndOffsetRegression:
-		b = t.blameLoss(a.Partition, a.Witness[0].Offset, a.Time)
+		b = t.blameLowerEnd(a)
 	case checker.PollSkip:
 		b = t.blameUnnoticedCut(a)
 	case checker.Duplicate:

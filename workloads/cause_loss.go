@@ -86,6 +86,22 @@ func (t *trial) blameLoss(partition event.Partition, offset int64, before time.D
 	return blameBug()
 }
 
+// blameLowerEnd explains an end offset that went back. An unclean leader can give
+// one without cutting any log, if its successor has taken over before it.
+func (t *trial) blameLowerEnd(a checker.Anomaly) blame {
+	later, earlier := a.Witness[0], a.Witness[1]
+	b := t.blameLoss(a.Partition, later.Offset, a.Time)
+	elected, found := firstEntry(t.chronicle, 0, a.Time, func(e event.PartitionChanged) bool {
+		return e.Partition == a.Partition && e.Election == event.UncleanElection && earlier.Epoch < e.LeaderEpoch && e.LeaderEpoch == later.Epoch
+	})
+	if b.cause != CauseBug || !found {
+		return b
+	}
+	return blame{cause: CauseSettings, advice: []string{adviseCleanOnly}, story: func() []string {
+		return story{{elected.Time, fmt.Sprintf("the leader that gave the lower end won an unclean election, for epoch %d", later.Epoch)}}.lines()
+	}}
+}
+
 // blameUnnoticedCut explains a consumer that read on after a cut. It asks a new leader
 // where its last record's epoch ends, and looks only at the offset in the answer. So
 // it notices nothing if an unclean leader brings back a longer log of an older epoch.

@@ -84,6 +84,7 @@ vary:
   # Behind a batch that expires, others would be numbered afresh while their first attempts may still land.
   pipelining:
     - producer: &hasty {max.in.flight.requests.per.connection: 1, delivery.timeout.ms: 4000}
+      allow: &flaw [sequence-hole] # Kafka's own, when a first batch expires on its way (KAFKA-14359)
     - producer: {max.in.flight.requests.per.connection: 2}
     - producer: {max.in.flight.requests.per.connection: 5}
   producer.buffer.memory: [16384, 33554432]
@@ -151,12 +152,14 @@ vary:
     # As in the scenarios of these names, cleaning must not overtake a producer's retries.
     - workload: {program: compaction}
       producer: *hasty
+      allow: *flaw
       topic: {segment.ms: 300, cleanup.policy: compact, min.cleanable.dirty.ratio: 0.1}
       vary:
         broker.log.cleaner.dedupe.buffer.size: [256, 134217728]
         tombstones: [{}, {}, {topic: {delete.retention.ms: 45000}, workload: {rate: 8}}]
     - workload: {program: retention}
       producer: *hasty
+      allow: *flaw
       topic: {segment.ms: 300, retention.ms: 15000}
       vary:
         workload.keys: [0, 20]
