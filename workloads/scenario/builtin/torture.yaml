@@ -127,6 +127,7 @@ vary:
         commits:
           - workload: {commit: after}
           - workload: {commit: after, workers: true}
+            consumer: {max.poll.interval.ms: 15000} # a revocation waits for all their work
           - workload: {commit: before, promise: at-most-once}
         workload.groups: [1, 2]
         # A static leader that comes back assigns nothing, and so would miss a partition added meanwhile.
