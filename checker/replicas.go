@@ -178,6 +178,9 @@ func (p *partitionModel) checkMembers() {
 	for _, brokers := range [...][]int32{state.ISR, state.ELR} {
 		for _, broker := range brokers {
 			replica := p.replica(broker)
+			if broker != state.Leader && p.trimmedEnd > 0 {
+				p.forgetTrimmed(replica)
+			}
 			if replica.log.holds(p.committed) {
 				replica.lacking = false
 			} else if !replica.lacking && !p.excused(replica) {

@@ -36,6 +36,9 @@ func (p *page) shrunk(s *campaign.Shrunk) {
 	if more := len(s.Case.Schedule) - faultsMax; more > 0 {
 		p.field("", "and "+number(more)+" more")
 	}
+	if len(s.Case.Schedule) > 0 {
+		p.field("", "(these times count from the start of the workload)")
+	}
 	name = "Left out"
 	for _, f := range s.Original.Findings {
 		if !slices.ContainsFunc(s.Outcome.Findings, func(kept workloads.Finding) bool { return kept.Kind == f.Kind && kept.Cause == f.Cause }) {

@@ -43,28 +43,29 @@ func (t *trial) blameReuse(a checker.Anomaly) blame {
 }
 
 // blameDropped explains why a later leader lacked the batch that the evidence is about.
+// That may be any of several: two leaders can give one offset to the same producer,
+// and unclean ones can commit rival batches in turn.
 func (t *trial) blameDropped(e checker.Evidence) blame {
-	fate, found := t.fateOf(e)
-	if found && !fate.Dropped {
-		// The old leader's answer may have come after the new one gave the offset to the
-		// same producer, or unclean leaders may have committed rival batches in turn.
-		for _, earlier := range t.replication.Fates(e.Partition, e.Offset) {
-			if earlier.Dropped && mayShow(e, earlier) {
-				fate = earlier
+	b := blameBug()
+	for _, fate := range t.replication.Fates(e.Partition, e.Offset) {
+		if fate.Dropped && mayShow(e, fate) {
+			if later := t.blameFate(e.Partition, fate); later.cause != CauseBug || b.cause == CauseBug {
+				b = later
 			}
 		}
 	}
-	if !found || !fate.Dropped {
-		return blameBug()
-	}
+	return b
+}
+
+func (t *trial) blameFate(partition event.Partition, fate checker.Fate) blame {
 	b := blameBug()
 	switch {
 	case fate.Committed:
-		b = t.blameLeadership(e.Partition, fate)
+		b = t.blameLeadership(partition, fate)
 	case fate.Request.Acks == int16(history.AcksLeader):
 		b = blame{cause: CauseSettings, advice: []string{adviseAcksAll}}
 	}
-	b.story = func() []string { return t.tellDrop(e.Partition, fate) }
+	b.story = func() []string { return t.tellDrop(partition, fate) }
 	return b
 }
 

@@ -45,8 +45,12 @@ func (s *shrinkCommand) run(_ *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	path := s.pathFor(c.Path)
+	if sameFile(path, c.Path) {
+		return errors.New("--out is the case itself, which shrink leaves as it is")
+	}
 	ctx, finish := attend(&runner, 0, "runs")
-	shrunk, err := runner.Shrink(ctx, c, s.runsMax, s.pathFor(c.Path))
+	shrunk, err := runner.Shrink(ctx, c, s.runsMax, path)
 	finish()
 	switch {
 	case err != nil:
