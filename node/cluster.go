@@ -43,6 +43,10 @@ type Options struct {
 	Events    event.Sink // may be nil
 	// Hosting, if set, prepares the brokers for clients outside the simulation.
 	Hosting *Hosting
+	// Disk is the hardware of every disk; zero means disk.SSD.
+	Disk disk.Profile
+	// Metered says that the network's meters charge for requests, so the nodes do not.
+	Metered bool
 }
 
 // Hosting is what changes when a cluster serves real clients. Requests then
@@ -100,8 +104,10 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 			c.voters = append(c.voters, quorum.Voter{ID: n.id, Address: n.address(ControllerPort)})
 		}
 	}
-	if options.Hosting != nil {
+	if options.Hosting != nil || options.Metered {
 		c.cost = wire.Cost{}
+	}
+	if options.Hosting != nil {
 		for i, public := range options.Hosting.Advertised {
 			network.Alias(public, c.nodes[i].address(DataPort))
 		}
@@ -116,9 +122,10 @@ func (c *Cluster) addNode(world *sim.World, id int32) *Node {
 	rack := "rack-" + strconv.Itoa(int(id-1)%cmp.Or(c.options.Racks, 1)+1)
 	machine := world.NewMachine(c.options.Prefix+"node-"+strconv.Itoa(int(id)), rack)
 	c.network.Attach(machine)
+	device := cmp.Or(c.options.Disk, disk.SSD())
 	n := &Node{
 		cluster: c, id: id, machine: machine,
-		dataDisk: disk.New(machine, "data", disk.SSD()), metadataDisk: disk.New(machine, "metadata", disk.SSD()),
+		dataDisk: disk.New(machine, "data", device), metadataDisk: disk.New(machine, "metadata", device),
 	}
 	c.nodes = append(c.nodes, n)
 	return n

@@ -63,6 +63,7 @@ type Appended struct {
 	LastOffset int64
 	Epoch      int32  // of the leader that first wrote the batch
 	CRC        uint32 // stands for the batch's content
+	Bytes      int32
 	AsLeader   bool
 }
 

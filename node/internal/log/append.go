@@ -189,7 +189,7 @@ func (l *Log) append(header record.Batch, body []byte, asLeader bool) error {
 	}
 	l.store.options.Emit(event.Appended{
 		Partition: l.partition, BaseOffset: header.BaseOffset(), LastOffset: header.LastOffset(),
-		Epoch: header.LeaderEpoch(), CRC: header.CRC(), AsLeader: asLeader,
+		Epoch: header.LeaderEpoch(), CRC: header.CRC(), Bytes: int32(len(header) + len(body)), AsLeader: asLeader,
 	})
 	return nil
 }

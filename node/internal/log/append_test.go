@@ -24,7 +24,7 @@ func TestLeaderStampsACopy(t *testing.T) {
 
 	assert.Equal(t, Append{BaseOffset: 2, LastOffset: 4, LogAppendTime: -1}, f.produce(4, batch))
 	assert.Equal(t, sent, batch)
-	assert.Equal(t, event.Appended{Partition: orders, BaseOffset: 2, LastOffset: 4, Epoch: 4, CRC: batch.CRC(), AsLeader: true}, f.events[3])
+	assert.Equal(t, event.Appended{Partition: orders, BaseOffset: 2, LastOffset: 4, Epoch: 4, CRC: batch.CRC(), Bytes: int32(len(batch)), AsLeader: true}, f.events[3])
 	sent.SetBaseOffset(2)
 	sent.SetLeaderEpoch(4)
 	assert.Equal(t, sent, f.batches()[2])
