@@ -137,16 +137,23 @@ func (v *RegisterVerdict) judge(initial int64, accesses []Access, window []int) 
 
 // registerAllows leaves out the plain reads that return after a time.
 func registerAllows(initial int64, accesses []Access, window []int, until int64) (legal, gaveUp bool) {
-	turns, leaders := takeTurns(accesses, window)
-	operations := make([]porcupine.Operation, 0, len(window))
+	// Writes nearly always land in the order of their calls, and that order needs no search however many overlap.
+	if legal, _ = turnsAllow(initial, takeTurns(accesses, window, anyWrite), until); legal {
+		return true, false
+	}
+	return turnsAllow(initial, takeTurns(accesses, window, equalWrite), until)
+}
+
+func turnsAllow(initial int64, turns []turn, until int64) (legal, gaveUp bool) {
+	operations := make([]porcupine.Operation, 0, len(turns))
 	for i := range turns {
 		if t := &turns[i]; t.Kind != Read || t.Return <= until {
 			operations = append(operations, porcupine.Operation{Input: t, Call: t.Call, Return: t.Return})
 		}
 	}
-	budget := stepsPerOpMax * len(window)
+	budget := stepsPerOpMax * len(turns)
 	legal = porcupine.CheckOperations(porcupine.Model{
-		Init: func() any { return registerState{initial, strings.Repeat(pending, leaders)} },
+		Init: func() any { return registerState{initial, strings.Repeat(pending, len(turns))} },
 		Step: func(state, input, _ any) (bool, any) {
 			if budget--; budget < 0 {
 				return false, state
@@ -157,9 +164,7 @@ func registerAllows(initial int64, accesses []Access, window []int, until int64)
 	return legal, !legal && budget < 0
 }
 
-// turn is an access that may have to follow another. Two equal writes of which one
-// both begins and ends first can trade places, so one order stands for both. Without
-// that, a pipeline of commits of one offset would be tried in every order.
+// turn is an access that may have to follow another.
 type turn struct {
 	*Access
 	follows, leads int // places in registerState.leaders, or -1
@@ -172,21 +177,34 @@ type registerState struct {
 
 const pending, placed = "-", "+"
 
-func takeTurns(accesses []Access, window []int) (turns []turn, leaders int) {
-	turns = make([]turn, len(window))
-	latest := map[int64]*turn{}
+// anyWrite puts every write after the one before it. That can excuse a history, but not convict one.
+func anyWrite(_, _ *Access) bool { return true }
+
+// equalWrite orders two equal writes of which one both begins and ends first. They can trade places, so one
+// order stands for both. Without that, a pipeline of commits of one offset would be tried in every order.
+func equalWrite(before, after *Access) bool {
+	return before.Value == after.Value && before.Call <= after.Call && after.Call <= before.Return && before.Return <= after.Return
+}
+
+// takeTurns puts each write after the last earlier one that leads it and has no follower yet.
+func takeTurns(accesses []Access, window []int, leads func(before, after *Access) bool) []turn {
+	turns := make([]turn, len(window))
+	var open []int
 	for i, index := range window {
 		t := &turns[i]
 		if *t = (turn{&accesses[index], -1, -1}); t.Kind != Write {
 			continue
 		}
-		if before := latest[t.Value]; before != nil && before.Call <= t.Call && t.Call <= before.Return && before.Return <= t.Return {
-			before.leads, t.follows = leaders, leaders
-			leaders++
+		for at, before := range slices.Backward(open) {
+			if leads(turns[before].Access, t.Access) {
+				turns[before].leads, t.follows = before, before
+				open = slices.Delete(open, at, at+1)
+				break
+			}
 		}
-		latest[t.Value] = t
+		open = append(open, i)
 	}
-	return turns, leaders
+	return turns
 }
 
 func (t *turn) take(state registerState) (bool, registerState) {

@@ -83,3 +83,11 @@ func TestAPipelineOfEqualWritesIsNoHardCase(t *testing.T) {
 	accesses = append(accesses, Access{Kind: Read, Value: 0, Call: 500, Return: 501})
 	assert.Equal(t, RegisterVerdict{Rejected: []int{102}}, CheckRegister(-1, accesses))
 }
+
+func TestADeepPipelineOfRisingWritesIsNoHardCase(t *testing.T) {
+	var accesses []Access
+	for i := range int64(60) {
+		accesses = append(accesses, Access{Kind: Write, Value: i, Call: i, Return: 101 + 4*i}, Access{Kind: Read, Value: i, Call: 102 + 4*i, Return: 103 + 4*i})
+	}
+	assert.Zero(t, CheckRegister(-1, accesses))
+}
