@@ -107,7 +107,12 @@ func (t *batchTree) below(log path, offset int64) path {
 	if t.end(log) <= offset {
 		return log
 	}
-	return log[:sort.Search(len(log), func(i int) bool { return t.at(log[i]).last >= offset })]
+	// The offset is nearly always close to the end, and the rest of the log is not in the CPU's cache.
+	from := len(log)
+	for stride := 1; from > 0 && t.end(log[:from]) > offset; stride *= 2 {
+		from = max(from-stride, 0)
+	}
+	return log[:from+sort.Search(len(log)-from, func(i int) bool { return t.at(log[from+i]).last >= offset })]
 }
 
 func (t *batchTree) pathTo(tip batchID) path {

@@ -75,7 +75,7 @@ func (n *inode) writeBack(now time.Duration) {
 // along, or they would keep the old array alive.
 func (n *inode) grow(room int) {
 	old := n.data
-	n.data = append(make([]byte, 0, len(old)+room), old...)
+	n.data = slices.Grow(slices.Clip(old), room)
 	follow := func(content *[]byte) {
 		if size := len(*content); size > 0 && size <= len(old) && &(*content)[0] == &old[0] {
 			*content = n.data[:size:size]

@@ -21,9 +21,10 @@ type Conn struct {
 
 	accepted    bool // this is the listener's end
 	established bool
-	closed      bool  // by its owner; whatever arrives now is answered with a reset
-	err         error // reported once the inbox is empty
-	inbox       fifo[[]byte]
+	closed      bool         // by its owner; whatever arrives now is answered with a reset
+	err         error        // reported once the inbox is empty
+	inbox       fifo[[]byte] // a chunk has room to spare if, and only if, it may be released
+	releasable  []byte       // of the latest Read
 	wantsRoom   bool
 }
 
@@ -46,18 +47,23 @@ func (c *Conn) Read() ([]byte, error) {
 		return nil, c.err
 	}
 	chunk := c.inbox.pop()
+	if c.releasable = nil; cap(chunk) > len(chunk) {
+		c.releasable = chunk
+	}
 	c.peer.out.buffered -= len(chunk)
 	if c.peer.wantsRoom {
 		c.peer.wantsRoom = false
 		c.out.send(segment{kind: windowUpdate})
 	}
-	return chunk, nil
+	return slices.Clip(chunk), nil
 }
 
 // Write sends as much of data as the buffers have room for, and returns how
 // much that was. It does not copy: the bytes must never be modified again.
 // Bytes written to a broken connection vanish; Read reports the error.
-func (c *Conn) Write(data []byte) int {
+func (c *Conn) Write(data []byte) int { return c.write(data, false) }
+
+func (c *Conn) write(data []byte, givenUp bool) int {
 	switch {
 	case c.closed || c.broken():
 		return len(data)
@@ -70,7 +76,10 @@ func (c *Conn) Write(data []byte) int {
 		c.out.buffered += size
 		c.network.catch(c, data)
 		c.network.world.Trace(c.out.link.place, data[:size])
-		c.out.send(segment{kind: payload, data: data[:size:size]})
+		if !givenUp || c.wantsRoom {
+			data = data[:size:size]
+		}
+		c.out.send(segment{kind: payload, data: data})
 	}
 	return size
 }

@@ -17,7 +17,9 @@ func (q *fifo[T]) pop() T {
 	item := q.items[q.head]
 	q.items[q.head] = zero
 	q.head++
-	if 2*q.head >= len(q.items) {
+	if q.empty() {
+		q.items, q.head = q.items[:0], 0
+	} else if 2*q.head >= len(q.items) {
 		q.items = q.items[:copy(q.items, q.items[q.head:])]
 		q.head = 0
 	}

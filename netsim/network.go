@@ -66,6 +66,7 @@ type Network struct {
 	blocks  []*block
 	snags   []*Snag
 	clogged []*pipe // wait for a clog to end
+	buffers buffers
 
 	tap func(p *pipe, s segment, arrived bool) // nil unless someone listens in
 }

@@ -1,5 +1,7 @@
 package netsim
 
+import "slices"
+
 // Packet is a segment of a connection, as it leaves a machine or reaches one.
 // The data that arrives in one direction is always a prefix of the data that left.
 type Packet struct {
@@ -40,7 +42,7 @@ func (n *Network) Tap(observe func(Packet)) {
 		}
 		observe(Packet{
 			Connection: number, From: p.link.from.machine.Name(), To: p.link.to.machine.Name(), Port: p.sender.port,
-			ToListener: toListener, Arrived: arrived, Kind: PacketKind(s.kind), Data: s.data,
+			ToListener: toListener, Arrived: arrived, Kind: PacketKind(s.kind), Data: slices.Clip(s.data),
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,22 +19,24 @@ type chronicle struct {
 	userPartitions []event.Partition        // those outside the internal topics, oldest first
 	unfenced       int                      // how often a broker has been
 	controller     int32                    // zero before the first is elected
-	arrivals       map[batch]int32          // the latest request that has brought each batch
+	arrivals       map[sequencer]*[]arrival // by rising sequence
 	changed        sim.Signal
 	anomalies      []checker.Anomaly // once the run has been judged
 	cuts           []transactionCut  // nil until a cause is sought among them
 	copyTo         event.Sink        // takes every event; nil unless the run is being recorded
 }
 
-// batch identifies an idempotent producer's batch across its retries.
-type batch struct {
-	producerID          int64
-	partition, sequence int32
-	producerEpoch       int32
+// sequencer is what numbers an idempotent producer's batches.
+type sequencer struct {
+	producerID               int64
+	partition, producerEpoch int32
 }
 
+// arrival is a batch and the latest request that has brought it.
+type arrival struct{ sequence, correlationID int32 }
+
 func newChronicle() *chronicle {
-	return &chronicle{marks: map[Mark]int{}, positions: map[event.Partition]int{}, arrivals: map[batch]int32{}}
+	return &chronicle{marks: map[Mark]int{}, positions: map[event.Partition]int{}, arrivals: map[sequencer]*[]arrival{}}
 }
 
 func (c *chronicle) observe(entry event.Entry) {
@@ -103,10 +106,22 @@ func (c *chronicle) noteProduced(e event.Produced) {
 	if e.ProducerID < 0 {
 		return
 	}
-	key := batch{e.ProducerID, int32(c.positions[e.Partition]), e.Sequence, int32(e.ProducerEpoch)}
-	latest := c.arrivals[key]
-	c.arrivals[key] = max(latest, e.CorrelationID)
-	c.mark(MarkRequestAfterRetry, e.CorrelationID < latest)
+	key := sequencer{e.ProducerID, int32(c.positions[e.Partition]), int32(e.ProducerEpoch)}
+	arrivals := c.arrivals[key]
+	if arrivals == nil {
+		arrivals = new([]arrival)
+		c.arrivals[key] = arrivals
+	}
+	at, known := len(*arrivals), false
+	if at > 0 && (*arrivals)[at-1].sequence >= e.Sequence {
+		at, known = slices.BinarySearchFunc(*arrivals, e.Sequence, func(a arrival, sequence int32) int { return cmp.Compare(a.sequence, sequence) })
+	}
+	if !known {
+		*arrivals = slices.Insert(*arrivals, at, arrival{sequence: e.Sequence})
+	}
+	latest := &(*arrivals)[at].correlationID
+	c.mark(MarkRequestAfterRetry, e.CorrelationID < *latest)
+	*latest = max(*latest, e.CorrelationID)
 }
 
 // stateAt is a partition as the controller had it at a time.

@@ -36,6 +36,7 @@ type Iterator struct {
 	rest      []byte // the uncompressed records after Record
 	remaining int32  // how many of them the header promises
 	err       error
+	lastKey   *string // of a header, which the next most likely has too; nil if headers are only checked
 }
 
 // Records returns an iterator over batch. It does not check the CRC.
@@ -44,7 +45,7 @@ func (c *Codecs) Records(batch Batch) Iterator {
 		return Iterator{err: fmt.Errorf("%w: it claims %d records", ErrInvalid, batch.Count())}
 	}
 	plain, err := c.decompress(batch.Codec(), batch[HeaderSize:])
-	return Iterator{batch: batch, rest: plain, remaining: batch.Count(), err: err}
+	return Iterator{batch: batch, rest: plain, remaining: batch.Count(), err: err, lastKey: &c.headerKey}
 }
 
 // Next moves to the next record and reports whether there is one.
@@ -84,7 +85,7 @@ func (it *Iterator) decode() bool {
 	it.Record.Offset = it.batch.BaseOffset() + fields.varint()
 	it.Record.Key = fields.nullable()
 	it.Record.Value = fields.nullable()
-	it.Record.Headers = fields.headers()
+	it.Record.Headers = fields.headers(it.lastKey)
 	return !fields.failed && len(fields.rest) == 0
 }
 
@@ -97,6 +98,11 @@ type reader struct {
 func (r *reader) fail() { r.rest, r.failed = nil, true }
 
 func (r *reader) varint() int64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 {
+		zigzag := int64(r.rest[0])
+		r.rest = r.rest[1:]
+		return zigzag>>1 ^ -(zigzag & 1)
+	}
 	value, size := binary.Varint(r.rest)
 	if size <= 0 {
 		r.fail()
@@ -120,7 +126,7 @@ func (r *reader) nullable() []byte {
 	return field
 }
 
-func (r *reader) headers() []Header {
+func (r *reader) headers(lastKey *string) []Header {
 	// A Header takes twenty times the two bytes of an empty one, so the count needs a bound of its own.
 	const headerSizeMin, headersMax = 2, 1 << 20
 	count := r.varint()
@@ -131,14 +137,22 @@ func (r *reader) headers() []Header {
 		r.fail()
 		return nil
 	}
-	headers := make([]Header, count)
-	for i := range headers {
-		key := r.nullable()
+	var headers []Header
+	if lastKey != nil {
+		headers = make([]Header, count)
+	}
+	for i := range count {
+		key, value := r.nullable(), r.nullable()
 		if key == nil {
 			r.fail()
 			return nil
 		}
-		headers[i] = Header{Key: string(key), Value: r.nullable()}
+		if lastKey != nil {
+			if *lastKey != string(key) {
+				*lastKey = string(key)
+			}
+			headers[i] = Header{Key: *lastKey, Value: value}
+		}
 	}
 	return headers
 }

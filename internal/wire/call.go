@@ -57,7 +57,7 @@ func (c *Call) Reply(response kmsg.Response) {
 			c.amend(response)
 		}
 		response.SetVersion(c.version)
-		frame := appendResponse(c.stream.beginFrame(), response, c.CorrelationID)
+		frame := c.stream.frameResponse(response, c.CorrelationID)
 		c.server.process.Spend(c.server.options.Cost.of(len(frame)))
 		if frame == nil && c.gated { // the gateway would pass an empty frame on
 			c.close()
@@ -71,7 +71,10 @@ func (c *Call) Reply(response kmsg.Response) {
 // Finish ends the call without a response, as for a Produce with acks=0.
 func (c *Call) Finish() {
 	sim.Assert(c.open, "a request is answered once")
-	c.open, c.amend = false, nil
+	if c.decoder.direct {
+		c.stream.conn.Release()
+	}
+	c.open, c.amend, c.decoder.direct = false, nil, false
 	if c.dismissed && !c.closed {
 		c.close()
 	}

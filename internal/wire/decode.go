@@ -12,6 +12,7 @@ const (
 const (
 	null  = 0
 	empty = 1
+	unset = -1
 
 	noTags          = 0
 	tagReplicaState = 1
@@ -27,6 +28,8 @@ type decoder struct {
 	produceResponse *kmsg.ProduceResponse
 	fetchRequest    *kmsg.FetchRequest
 	fetchResponse   *kmsg.FetchResponse
+
+	direct bool // the latest message took that path, so only its records refer to its frame
 }
 
 func isDirect(key, version int16) bool {
@@ -48,12 +51,12 @@ func (d *decoder) request(key, version int16, data []byte) kmsg.Request {
 		} else {
 			request = readFetchRequest(&c, reused(&d.fetchRequest))
 		}
-		if c.complete() {
+		if d.direct = c.complete(); d.direct {
 			request.SetVersion(version)
 			return request
 		}
 	}
-	request = kmsg.RequestForKey(key)
+	d.direct, request = false, kmsg.RequestForKey(key)
 	request.SetVersion(version)
 	if body, ok := skipTags(data, request.IsFlexible()); !ok || request.ReadFrom(body) != nil || !hasModestLists(request, len(body)) {
 		return nil
@@ -72,17 +75,30 @@ func (d *decoder) response(key, version int16, data []byte) kmsg.Response {
 		} else {
 			response = readFetchResponse(&c, reused(&d.fetchResponse))
 		}
-		if c.complete() {
+		if d.direct = c.complete(); d.direct {
 			response.SetVersion(version)
 			return response
 		}
 	}
-	response = kmsg.ResponseForKey(key)
+	d.direct, response = false, kmsg.ResponseForKey(key)
 	response.SetVersion(version)
 	if body, ok := skipTags(data, hasHeaderTags(response)); !ok || response.ReadFrom(body) != nil {
 		return nil
 	}
 	return response
+}
+
+func hasRecords(response kmsg.Response) bool {
+	if fetched, ok := response.(*kmsg.FetchResponse); ok {
+		for i := range fetched.Topics {
+			for j := range fetched.Topics[i].Partitions {
+				if len(fetched.Topics[i].Partitions[j].RecordBatches) > 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func reused[T any](slot **T) *T {

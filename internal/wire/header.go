@@ -21,23 +21,60 @@ func readHeader(frame []byte) (h header, ok bool) {
 	return h, reader.Ok()
 }
 
-func appendRequest(frame []byte, request kmsg.Request, correlationID int32, clientID string) []byte {
-	frame = kbin.AppendInt16(frame, request.Key())
-	frame = kbin.AppendInt16(frame, request.GetVersion())
-	frame = kbin.AppendInt32(frame, correlationID)
-	frame = kbin.AppendString(frame, clientID)
-	if request.IsFlexible() {
-		frame = append(frame, 0)
+// frameRequest encodes a request for endFrame.
+func (s *stream) frameRequest(request kmsg.Request, correlationID int32, clientID string) []byte {
+	key, version := request.Key(), request.GetVersion()
+	begin := func(frame []byte) []byte {
+		frame = appendInt32(appendInt16(appendInt16(frame, key), version), correlationID)
+		if frame = kbin.AppendString(frame, clientID); request.IsFlexible() {
+			frame = append(frame, noTags)
+		}
+		return frame
 	}
-	return request.AppendTo(frame)
+	var head, frame []byte
+	switch r := request.(type) {
+	case *kmsg.ProduceRequest:
+		if head = begin(s.beginBuffer(len(clientID) + produceRequestSize(r))); isDirect(key, version) {
+			frame = appendProduceRequest(head, r)
+		}
+	case *kmsg.FetchRequest:
+		if head = begin(s.beginBuffer(len(clientID) + fetchRequestSize(r))); isDirect(key, version) {
+			frame = appendFetchRequest(head, r)
+		}
+	default:
+		head = begin(s.beginFrame())
+	}
+	if frame == nil {
+		return request.AppendTo(head)
+	}
+	return frame
 }
 
-func appendResponse(frame []byte, response kmsg.Response, correlationID int32) []byte {
-	frame = kbin.AppendInt32(frame, correlationID)
-	if hasHeaderTags(response) {
-		frame = append(frame, 0)
+// frameResponse encodes a response for endFrame.
+func (s *stream) frameResponse(response kmsg.Response, correlationID int32) []byte {
+	begin := func(frame []byte) []byte {
+		if frame = appendInt32(frame, correlationID); hasHeaderTags(response) {
+			frame = append(frame, noTags)
+		}
+		return frame
 	}
-	return response.AppendTo(frame)
+	var head, frame []byte
+	switch r := response.(type) {
+	case *kmsg.ProduceResponse:
+		if head = begin(s.beginBuffer(produceResponseSize(r))); isDirect(r.Key(), r.Version) {
+			frame = appendProduceResponse(head, r)
+		}
+	case *kmsg.FetchResponse:
+		if head = begin(s.beginBuffer(fetchResponseSize(r))); isDirect(r.Key(), r.Version) {
+			frame = appendFetchResponse(head, r)
+		}
+	default:
+		head = begin(s.beginFrame())
+	}
+	if frame == nil {
+		return response.AppendTo(head)
+	}
+	return frame
 }
 
 // hasHeaderTags excepts ApiVersions, whose answer a client must be able to

@@ -26,6 +26,9 @@ const (
 // backoff. Requests are answered in order; when one times out, the connection
 // is closed and all of them fail, as in Kafka's client.
 type Peer struct {
+	// LendsRecords says that no callback keeps the records of a Fetch response beyond its return.
+	LendsRecords bool
+
 	dialer  *Dialer
 	address netsim.Address
 	changed func()
@@ -149,7 +152,7 @@ func (p *Peer) chooseVersion(request kmsg.Request) bool {
 func (p *Peer) write(request kmsg.Request) (correlationID int32) {
 	d := p.dialer
 	d.correlationID++
-	p.stream.endFrame(appendRequest(p.stream.beginFrame(), request, d.correlationID, d.options.ClientID))
+	p.stream.endFrame(p.stream.frameRequest(request, d.correlationID, d.options.ClientID))
 	return d.correlationID
 }
 
@@ -221,7 +224,11 @@ func (p *Peer) complete(frame []byte) bool {
 		return false
 	}
 	p.inFlight = slices.Delete(p.inFlight, 0, 1)
+	conn, spent := p.stream.conn, p.decoder.direct && (p.LendsRecords || !hasRecords(response))
 	e.done(response, nil)
+	if spent {
+		conn.Release()
+	}
 	return true
 }
 

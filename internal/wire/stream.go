@@ -3,7 +3,8 @@
 //
 // A decoded message is lent to its handler: the struct and its slices of
 // structs may be reused once the handler has replied, or the callback has
-// returned. Strings and byte slices in it may be kept, but not modified.
+// returned. So may the records of a Produce request, and those that a Peer lends.
+// Its other strings and byte slices may be kept, but not modified.
 package wire
 
 import (
@@ -34,6 +35,7 @@ type stream struct {
 	unsent    [][]byte
 	slab      []byte // unused room, out of which small frames are cut
 	slabSize  int
+	buffered  bool // the frame being written began in a buffer of the network, not in the slab
 }
 
 // readFrame returns the next whole frame without its size, or nil if there is none yet.
@@ -84,16 +86,27 @@ func (s *stream) beginFrame() []byte {
 	return s.slab[:sizeBytes]
 }
 
+// beginBuffer is beginFrame for a message of about that size, whose memory the other end may give back.
+func (s *stream) beginBuffer(size int) []byte {
+	s.buffered = true
+	return s.conn.Buffer(size)[:sizeBytes]
+}
+
 // endFrame fills in the size and sends the frame, or queues it if the connection is full.
 // The frame is nil if kmsg found a string too long to encode. An empty one goes
 // in its place, on which the other end hangs up, as Kafka does when it cannot encode.
 func (s *stream) endFrame(frame []byte) {
-	if frame == nil {
+	buffered := s.buffered
+	if s.buffered = false; frame == nil {
 		s.send(make([]byte, sizeBytes))
 		return
 	}
 	binary.BigEndian.PutUint32(frame, uint32(len(frame)-sizeBytes))
-	if len(frame) <= cap(s.slab) {
+	switch {
+	case buffered && s.flushed():
+		s.queue(frame[s.conn.WriteBuffer(frame):])
+		return
+	case !buffered && len(frame) <= cap(s.slab):
 		s.slab = frame[len(frame):]
 	}
 	s.send(frame)
@@ -103,8 +116,12 @@ func (s *stream) send(frame []byte) {
 	if s.flushed() {
 		frame = frame[s.conn.Write(frame):]
 	}
-	if len(frame) > 0 {
-		s.unsent = append(s.unsent, frame)
+	s.queue(frame)
+}
+
+func (s *stream) queue(rest []byte) {
+	if len(rest) > 0 {
+		s.unsent = append(s.unsent, rest)
 	}
 }
 

@@ -79,6 +79,11 @@ func (h *Host) connect(kind string, settings config.Client, rules []rule) (*clus
 }
 
 func partitionsFor(view *cluster.Cluster, name string, timeout time.Duration) ([]PartitionInfo, error) {
+	partitions, err := awaitPartitions(view, name, timeout)
+	return slices.Clone(partitions), err
+}
+
+func awaitPartitions(view *cluster.Cluster, name string, timeout time.Duration) ([]PartitionInfo, error) {
 	if err := view.Usable(); err != nil {
 		return nil, err
 	}
@@ -86,5 +91,5 @@ func partitionsFor(view *cluster.Cluster, name string, timeout time.Duration) ([
 	if err := view.AwaitPartition(topic, 0, view.Process.Deadline(timeout)); err != nil {
 		return nil, err
 	}
-	return slices.Clone(topic.Partitions), nil
+	return topic.Partitions, nil
 }

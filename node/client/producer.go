@@ -168,6 +168,12 @@ func (p *Producer) PartitionsFor(topic string) ([]PartitionInfo, error) {
 	return partitionsFor(p.cluster, topic, p.blockMax)
 }
 
+// PartitionCount is the length of PartitionsFor, and cheap enough to ask before each send.
+func (p *Producer) PartitionCount(topic string) (int, error) {
+	partitions, err := awaitPartitions(p.cluster, topic, p.blockMax)
+	return len(partitions), err
+}
+
 // Close flushes and aborts any open transaction, for up to the timeout, and hangs
 // up. Any sends still unfinished then fail with ErrClosed, and Close itself with ErrTimedOut.
 func (p *Producer) Close(timeout time.Duration) error { return p.core.Close(timeout) }

@@ -54,6 +54,8 @@ type Broker struct {
 	server     *wire.Server
 
 	sessions     fetchSessions
+	productions  spares[production]
+	commitWaits  spares[commitWait]
 	producerIDs  producerIDs
 	groups       groups
 	transactions transactions

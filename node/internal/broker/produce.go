@@ -44,7 +44,18 @@ type production struct {
 	unappended int // batches that await verification, plus one while the request is being read
 	waiting    int // appended batches, plus one while any is unappended
 	failed     bool
-	timeout    *sim.Timer
+
+	// These outlast the request, since a production that has ended serves another.
+	timeout *sim.Timer
+	written func() // partitionDone
+}
+
+// commitWait is a write with acks=all in purgatory.
+type commitWait struct {
+	production *production
+	topic      *metadata.Topic
+	answer     *kmsg.ProduceResponseTopicPartition
+	done       func(*kerr.Error) // end
 }
 
 // write is one partition's share of a production.
@@ -57,13 +68,17 @@ type write struct {
 }
 
 func (b *Broker) produce(call *wire.Call, request *kmsg.ProduceRequest) {
-	p := &production{broker: b, call: call, request: request, acks: request.Acks, byID: request.Version >= produceVersionByID, unappended: 1, waiting: 1}
-	p.redirects = request.Version >= produceVersionRedirect
-	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(request.Topics))
+	p, fresh := b.productions.take()
+	if fresh {
+		p.broker, p.timeout, p.written = b, b.process.NewTimer(p.answer), p.partitionDone
+	}
+	p.call, p.request, p.acks, p.unappended, p.waiting, p.failed = call, request, request.Acks, 1, 1, false
+	p.byID, p.redirects = request.Version >= produceVersionByID, request.Version >= produceVersionRedirect
+	p.response = kmsg.ProduceResponse{Topics: resized(p.response.Topics, len(request.Topics))}
 	for i := range request.Topics {
 		batches, answers := &request.Topics[i], &p.response.Topics[i]
 		answers.Topic, answers.TopicID = batches.Topic, batches.TopicID
-		answers.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(batches.Partitions))
+		answers.Partitions = resized(answers.Partitions, len(batches.Partitions))
 		topic := b.findTopic(batches.Topic, batches.TopicID, p.byID)
 		for j := range batches.Partitions {
 			p.admit(topic, &batches.Partitions[j], &answers.Partitions[j])
@@ -73,7 +88,7 @@ func (b *Broker) produce(call *wire.Call, request *kmsg.ProduceRequest) {
 }
 
 func (p *production) admit(topic *metadata.Topic, asked *kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) {
-	answer.Default()
+	*answer = kmsg.NewProduceResponseTopicPartition()
 	answer.Partition, answer.BaseOffset = asked.Partition, -1
 	partition, err := p.broker.findReplica(topic, asked.Partition, p.byID)
 	w := write{topic: topic, partition: partition, records: asked.Records, answer: answer}
@@ -143,14 +158,23 @@ func (p *production) append(w write, guard log.Guard, err *kerr.Error) {
 	partition.Publish()
 	p.waiting++
 	if p.acks != acksAll {
-		partition.AwaitWritten(p.partitionDone)
+		partition.AwaitWritten(p.written)
 		return
 	}
 	answer.ErrorCode = kerr.RequestTimedOut.Code // unless the partition is heard from in time
-	partition.AwaitCommit(appended.LastOffset+1, func(err *kerr.Error) {
-		p.settle(topic, answer, err)
-		p.partitionDone()
-	})
+	wait, fresh := p.broker.commitWaits.take()
+	if fresh {
+		wait.done = wait.end
+	}
+	wait.production, wait.topic, wait.answer = p, topic, answer
+	partition.AwaitCommit(appended.LastOffset+1, wait.done)
+}
+
+func (w *commitWait) end(err *kerr.Error) {
+	p := w.production
+	p.settle(w.topic, w.answer, err)
+	p.broker.commitWaits = append(p.broker.commitWaits, w)
+	p.partitionDone()
 }
 
 // explain adds what the partition has to say about an append, by which a producer tells lost state from deleted records.
@@ -177,7 +201,7 @@ func (p *production) appendDone() {
 		if rare.ProduceTimeout.Taken(p.broker.process) {
 			patience = 0
 		}
-		p.timeout = p.broker.process.After(patience, p.answer)
+		p.timeout.Reset(patience)
 	}
 	p.partitionDone()
 }
@@ -221,6 +245,7 @@ func (p *production) settle(topic *metadata.Topic, answer *kmsg.ProduceResponseT
 func (p *production) partitionDone() {
 	if p.waiting--; p.waiting == 0 {
 		p.answer()
+		p.broker.productions = append(p.broker.productions, p)
 	}
 }
 
@@ -236,7 +261,5 @@ func (p *production) answer() {
 	default:
 		call.Finish()
 	}
-	if p.timeout != nil {
-		p.timeout.Stop()
-	}
+	p.timeout.Stop()
 }

@@ -137,5 +137,8 @@ func (t *Topic) Partition(index int32) *Partition {
 }
 
 func (m *Image) findBroker(id int32) (int, bool) {
+	if i := int(id) - 1; 0 <= i && i < len(m.brokers) && m.brokers[i].ID == id { // ids mostly count from 1
+		return i, true
+	}
 	return slices.BinarySearchFunc(m.brokers, id, func(b *Broker, id int32) int { return cmp.Compare(b.ID, id) })
 }

@@ -49,7 +49,7 @@ func (m *Manager) fetcherFor(leaderID int32) *fetcher {
 	sim.Assert(leader != nil, "a leader is a registered broker")
 	f := &fetcher{manager: m, leaderID: leaderID, peer: m.host.Dialer.Peer(leader.Address, nil), request: kmsg.NewFetchRequest()}
 	f.wake = m.host.Process.NewTimer(f.fetch)
-	f.onResponse = f.received
+	f.onResponse, f.peer.LendsRecords = f.received, true
 	m.fetchers = append(m.fetchers, f)
 	return f
 }
@@ -163,6 +163,10 @@ func (f *fetcher) received(answer kmsg.Response, err error) {
 		kept.Topics = slices.Clone(response.Topics)
 		for i := range kept.Topics {
 			kept.Topics[i].Partitions = slices.Clone(kept.Topics[i].Partitions)
+			for j := range kept.Topics[i].Partitions {
+				records := &kept.Topics[i].Partitions[j].RecordBatches
+				*records = slices.Clone(*records)
+			}
 		}
 		files.WhenReady(func() { f.store(&kept) })
 	}

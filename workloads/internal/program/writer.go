@@ -99,18 +99,18 @@ func (w *writer) awaitMetadata(topic string) {
 // does not know, so pipelining the very first batches can leave a hole (KAFKA-14359).
 func (w *writer) warmUp(topic string) error {
 	for w.rig.Scenario.Workload.WarmUp {
-		known, err := w.producer.PartitionsFor(topic)
-		if err != nil || len(known) <= w.warm[topic] {
+		known, err := w.producer.PartitionCount(topic)
+		if err != nil || known <= w.warm[topic] {
 			return err
 		}
 		var cold []client.Partition
-		for _, info := range known[w.warm[topic]:] {
-			cold = append(cold, client.Partition{Topic: topic, Index: info.Index})
+		for index := w.warm[topic]; index < known; index++ {
+			cold = append(cold, client.Partition{Topic: topic, Index: int32(index)})
 		}
 		if _, err := w.touch(cold); err != nil {
 			return err
 		}
-		w.warm[topic] = len(known)
+		w.warm[topic] = known
 	}
 	return nil
 }
