@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench defects soak conformance interop realcluster
+.PHONY: build test lint bench defects soak conformance interop realcluster slurm
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -43,3 +43,7 @@ interop:
 # `kafsim run --bootstrap-server` against Apache Kafka, whose brokers it kills. It needs Java and Maven.
 realcluster:
 	go -C conformance test -tags realcluster -count=1 -timeout 30m -v ./realcluster
+
+# The Slurm recipe on a cluster of one node. It needs root, slurm-wlm, munge and iproute2.
+slurm: build
+	conformance/slurm/try.sh bin/kafsim

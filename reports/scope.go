@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 	"github.com/kafsim/kafsim/workloads/scenario"
@@ -12,11 +11,10 @@ import (
 
 // drawnBy returns the scenarios of a sweep's first seeds, or the one that they all share.
 func drawnBy(sweep *campaign.Sweep) []*scenario.Scenario {
-	const seedsMax = 200 // by when each workload has been drawn
 	s := sweep.Plan.Scenario
-	drawn := []*scenario.Scenario{s.ForSeed(sweep.Plan.First)}
-	for i := 1; s.Varies() && i < min(sweep.Runs, seedsMax); i++ {
-		drawn = append(drawn, s.ForSeed(sweep.Plan.First+uint64(i)))
+	drawn := []*scenario.Scenario{s.ForSeed(sweep.Plan.Seed(0))}
+	for i := 1; s.Varies() && i < min(sweep.Runs-sweep.Stragglers, campaign.DrawsShown); i++ {
+		drawn = append(drawn, s.ForSeed(sweep.Plan.Seed(uint64(i))))
 	}
 	return drawn
 }
@@ -41,10 +39,8 @@ func untested(sweep *campaign.Sweep, features []string) []Fact {
 			faults = append(faults, string(info.Kind))
 		}
 	}
-	for _, mark := range workloads.Marks() {
-		if sweep.Marks[mark] == 0 {
-			marks = append(marks, string(mark))
-		}
+	for _, mark := range sweep.Unreached() {
+		marks = append(marks, string(mark))
 	}
 	s, beyond := sweep.Plan.Scenario, ""
 	if !slices.ContainsFunc(drawnBy(sweep), func(drawn *scenario.Scenario) bool { return drawn.Faults.Severity == nemesis.Harsh }) {

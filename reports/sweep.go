@@ -38,11 +38,18 @@ func (t Terminal) Sweep(sweep *campaign.Sweep) error {
 }
 
 func seedRange(sweep *campaign.Sweep) string {
-	first := sweep.Plan.First
-	if sweep.Runs == 1 {
-		return strconv.FormatUint(first, 10)
+	plan, runs := sweep.Plan, sweep.Runs-sweep.Stragglers
+	seeds := strconv.FormatUint(plan.Seed(0), 10)
+	if runs > 1 {
+		seeds += fmt.Sprintf(" to %d", plan.Seed(uint64(runs)-1))
 	}
-	return fmt.Sprintf("%d to %d", first, first+uint64(sweep.Runs)-1)
+	switch {
+	case plan.Shard.Count > 1:
+		seeds += fmt.Sprintf(", in steps of %d (shard %d of %[1]d)", plan.Shard.Count, plan.Shard.Index)
+	case sweep.Stragglers > 0:
+		seeds += fmt.Sprintf(", and %s beyond that did not pass", number(sweep.Stragglers))
+	}
+	return seeds
 }
 
 // problem names what is gravest about a run.
@@ -116,7 +123,7 @@ func (p *page) howToRepeat(sweep *campaign.Sweep) {
 	switch {
 	case len(others) == 0:
 	case others[0].Case == "":
-		p.line(plain, fmt.Sprintf("To see it again, repeat this command with --seed %d --seeds 1.", others[0].Seed))
+		p.line(plain, fmt.Sprintf("To see it again, run the same scenario with --seed %d --seeds 1.", others[0].Seed))
 	default:
 		p.replayLine(fmt.Sprintf("Replay seed %d with:", others[0].Seed), others[0].Case)
 	}

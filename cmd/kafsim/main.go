@@ -84,7 +84,7 @@ Exit status: 0 every promise held, 1 an anomaly, 2 bad usage or input, 3 no verd
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(
-		newRunCommand(), newReplayCommand(), newShrinkCommand(), newReportCommand(), newExplainCommand(),
+		newRunCommand(), newMergeCommand(), newReplayCommand(), newShrinkCommand(), newReportCommand(), newExplainCommand(),
 		newCheckCommand(), newServeCommand(), newFaultCommand(),
 		newTopicsCommand(), newProduceCommand(), newConsumeCommand(),
 		newListCommand(), newInitCommand(), newVersionCommand(),

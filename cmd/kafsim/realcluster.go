@@ -87,7 +87,7 @@ func (c *realClusterRun) run(name string) (err error) {
 	if options.Faults, err = c.faults(); err != nil {
 		return err
 	}
-	if err := c.checkOutput(); err != nil {
+	if err := c.output.validate(c.plan.Out); err != nil {
 		return err
 	}
 	if options.Scenario, err = scenario.Load(name, c.overrides); err != nil {
@@ -99,7 +99,7 @@ func (c *realClusterRun) run(name string) (err error) {
 			return err
 		}
 	}
-	if c.report != "none" { // the run cannot be repeated, so it must not find out too late
+	if c.output.report != "none" { // the run cannot be repeated, so it must not find out too late
 		if err := os.MkdirAll(c.plan.Out, 0o777); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (c *realClusterRun) run(name string) (err error) {
 		return err
 	}
 	run := reports.RealRun{Result: result}
-	if c.report != "none" {
+	if c.output.report != "none" {
 		directory := filepath.Join(c.plan.Out, string(result.Scenario.Workload.Program)+"-"+result.ID)
 		if run.Report, err = run.Observed().Write(directory); err != nil {
 			err = fmt.Errorf("cannot write the report: %w", err)

@@ -3,15 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
-	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kafsim/kafsim/reports"
-	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -20,9 +15,8 @@ type runCommand struct {
 	runnerFlags
 	overrides scenario.Overrides
 	plan      campaign.Plan
-	report    string
 	noShrink  bool
-	ci        ciFlags
+	output    sweepOutput
 }
 
 func newRunCommand() *cobra.Command {
@@ -53,9 +47,8 @@ Kafka's defaults, the scenario, the .properties files, --set.`,
 	flags.Var(once{&r.overrides.Defect}, "defect", "bring back the historic bug `ID`; see kafsim list defects")
 	flags.BoolVar(&r.plan.KeepGoing, "keep-going", false, "go on past the first failure, and save a case for each")
 	flags.BoolVar(&r.noShrink, "no-shrink", false, "leave the first failure as large as its seed made it")
-	flags.StringVar(&r.plan.Out, "out", "kafsim-out", "save cases and reports below `DIR`")
-	flags.StringVar(&r.report, "report", "auto", "`WHICH` reports to write: auto (the sweep's and its first failure's),\nalways (the first seed's too, if none fails) or none")
-	r.ci.add(command)
+	addShardFlag(command, &r.plan.Shard)
+	r.output.add(command, &r.plan.Out)
 	r.add(command)
 	r.addRealCluster(command)
 	return command
@@ -66,7 +59,7 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(r.chooseSeeds(command.Flags().Changed), r.checkOutput()); err != nil {
+	if err := cmp.Or(r.chooseSeeds(command.Flags().Changed), r.output.validate(r.plan.Out)); err != nil {
 		return err
 	}
 	name := scenario.Reference
@@ -78,57 +71,21 @@ func (r *runCommand) run(command *cobra.Command, arguments []string) error {
 	}
 	notify(r.plan.Scenario)
 
-	r.plan.Shrink = !r.noShrink
-	ctx, finish := attend(&runner, r.plan.Count, "seeds")
-	sweep := runner.Sweep(ctx, r.plan)
-	finish()
-	if r.report != "none" && sweep.Runs > 0 && sweep.SaveError == nil {
-		if err := r.writeReports(sweep); err != nil {
-			complain(fmt.Errorf("cannot write the report: %w", err)) // the verdict stands
-		}
+	r.plan.Shrink, r.plan.Arguments = !r.noShrink, runArguments(name, r.overrides)
+	sweep, err := r.sweep(runner)
+	if err != nil {
+		return err
 	}
-	suite := reports.SweepSuite(sweep, invocation(os.Args[0]), runArguments(name, r.overrides))
-	saveError := errors.Join(sweep.SaveError, r.ci.publish(suite))
-	if r.json {
-		return conclude(sweep.Verdict(), reports.SweepJSON(os.Stdout, sweep), saveError)
-	}
-	return conclude(sweep.Verdict(), terminal(os.Stdout).Sweep(sweep), saveError)
+	return r.output.publish(sweep, r.json)
 }
 
-func (r *runCommand) checkOutput() error {
-	switch {
-	case !slices.Contains([]string{"auto", "always", "none"}, r.report):
-		return fmt.Errorf("--report is %q, but must be auto, always or none", r.report)
-	case r.plan.Out == "":
-		return errors.New("--out is empty")
+func (r *runCommand) sweep(runner campaign.Runner) (*campaign.Sweep, error) {
+	ctx, finish := attend(&runner, r.plan.Shard.Share(r.plan.Count), "seeds")
+	defer finish()
+	if r.plan.Shard.Count > 0 {
+		return runner.SweepShard(ctx, r.plan)
 	}
-	return r.ci.validate()
-}
-
-// writeReports points the sweep at the report of one run, if that is due, and else at its own.
-func (r *runCommand) writeReports(sweep *campaign.Sweep) error {
-	plan, pages := sweep.Plan, map[string]string{}
-	run := reports.Run{Command: invocation(os.Args[0]), Shrunk: sweep.Shrunk}
-	seed := plan.First
-	if len(sweep.Failures) > 0 {
-		seed, run.Case = sweep.Failures[0].Seed, sweep.Failures[0].Case
-	}
-	if run.Case != "" || r.report == "always" {
-		s := plan.Scenario.ForSeed(seed)
-		schedule := workloads.Schedule(s, seed)
-		if shrunk := sweep.Shrunk; shrunk != nil && shrunk.After != shrunk.Before {
-			s, schedule = shrunk.Case.Scenario, shrunk.Case.Schedule
-		}
-		run.Recording = workloads.Record(s, seed, schedule)
-		page, err := run.Write(plan.Directory(seed))
-		if err != nil {
-			return err
-		}
-		sweep.Report, pages[run.Case] = page, page
-	}
-	page, err := reports.Overview{Command: run.Command, Pages: pages}.WriteSweep(sweep)
-	sweep.Report = cmp.Or(sweep.Report, page)
-	return err
+	return runner.Sweep(ctx, r.plan), nil
 }
 
 func (r *runCommand) chooseSeeds(given func(flag string) bool) error {

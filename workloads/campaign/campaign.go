@@ -30,11 +30,23 @@ type trial struct {
 	seed     uint64
 	schedule nemesis.Schedule
 	workloads.Result
-	unrepeatable bool
+	struck, skipped map[nemesis.Kind]int
+	unrepeatable    bool
+	recalled        bool // from a shard's file, and so without Faults
 }
 
+func (t trial) passed() bool { return !t.Failed() && t.Inconclusive == "" && t.Stack == "" }
+
 func (r Runner) try(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) trial {
-	return trial{scenario: s, seed: seed, schedule: schedule, Result: r.Run(s, seed, schedule)}
+	t := trial{scenario: s, seed: seed, schedule: schedule, Result: r.Run(s, seed, schedule), struck: map[nemesis.Kind]int{}, skipped: map[nemesis.Kind]int{}}
+	for _, strike := range t.Faults {
+		if strike.Skipped == "" {
+			t.struck[strike.Fault.Kind]++
+		} else {
+			t.skipped[strike.Fault.Kind]++
+		}
+	}
+	return t
 }
 
 func (r Runner) trySeed(s *scenario.Scenario, seed uint64) trial {

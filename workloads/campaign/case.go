@@ -1,13 +1,13 @@
 package campaign
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -80,26 +80,13 @@ func readCase(path string) (*Case, error) {
 	}
 	// Blank lines make the line numbers of the scenario those of the file.
 	before, _, _ := strings.Cut(content, string(rawScenario))
-	if c.Scenario, err = scenario.Parse(path, strings.Repeat("\n", strings.Count(before, "\n"))+asYAML(rawScenario)); err != nil {
+	if c.Scenario, err = scenario.ParseJSON(path, append(bytes.Repeat([]byte{'\n'}, strings.Count(before, "\n")), rawScenario...)); err != nil {
 		return nil, err
 	}
 	if err := c.validate(); err != nil {
 		return nil, fmt.Errorf("%s: damaged case: %w", path, err)
 	}
 	return c, nil
-}
-
-var jsonStringPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// asYAML spells valid JSON's strings anew, since YAML lacks its surrogate pairs and takes fewer raw characters.
-func asYAML(valid json.RawMessage) string {
-	return jsonStringPattern.ReplaceAllStringFunc(string(valid), func(quoted string) string {
-		var decoded string
-		if err := json.Unmarshal([]byte(quoted), &decoded); err != nil {
-			return quoted
-		}
-		return strconv.Quote(decoded)
-	})
 }
 
 // decode fills in all but the scenario, which it returns as written.

@@ -91,12 +91,11 @@ func (s *Summary) add(t trial, casePath string) {
 	s.Records.Failed += t.Records.Failed
 	s.Records.Unknown += t.Records.Unknown
 	s.Records.Read += t.Records.Read
-	for _, strike := range t.Faults {
-		if strike.Skipped == "" {
-			s.Faults[strike.Fault.Kind]++
-		} else {
-			s.Skipped[strike.Fault.Kind]++
-		}
+	for kind, count := range t.struck {
+		s.Faults[kind] += count
+	}
+	for kind, count := range t.skipped {
+		s.Skipped[kind] += count
 	}
 	for mark, count := range t.Marks {
 		if count > 0 {

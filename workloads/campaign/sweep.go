@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"path/filepath"
 	"regexp"
@@ -26,17 +27,26 @@ type Plan struct {
 	Shrink bool
 	// Out is the directory for cases.
 	Out string
+	// Shard is the part of the seeds to run.
+	Shard Shard
+	// Arguments are those of a command that runs the same scenario, for reports to repeat.
+	Arguments []string
 }
+
+// Seed is the n-th that the plan runs, from 0.
+func (p Plan) Seed(n uint64) uint64 { return p.First + p.Shard.Piece(n) }
 
 // Directory is where the files of a seed go.
 func (p Plan) Directory(seed uint64) string {
 	return filepath.Join(p.Out, fmt.Sprintf("%s-%d", fileName(p.Scenario.Name), seed))
 }
 
-// Sweep is what came of a plan. Its runs are those of the seeds from Plan.First on.
+// Sweep is what came of a plan. Its runs are those of the plan's first seeds.
 type Sweep struct {
 	Plan Plan
 	Summary
+	// Stragglers counts the runs that lie beyond those seeds, which only Merge adds.
+	Stragglers int
 	// Shrunk is set if the first failure was shrunk. Its Outcome is then the first of Failures.
 	Shrunk *Shrunk
 	// Unrepeatable is set if a seed that was run twice gave two traces.
@@ -50,14 +60,23 @@ type Sweep struct {
 // Sweep carries out a plan. It saves a case for each run that fails or panics.
 // If ctx is cancelled, it returns what is known by then.
 func (r Runner) Sweep(ctx context.Context, plan Plan) *Sweep {
-	sweep := &Sweep{Plan: plan, Summary: newSummary()}
+	return r.addUp(ctx, plan, r.trials(ctx, plan, 0))
+}
+
+// trials runs the plan's seeds, but for the first few that are done.
+func (r Runner) trials(ctx context.Context, plan Plan, done uint64) iter.Seq[trial] {
 	start := time.Now()
 	more := func(index uint64) bool {
-		spent := plan.Budget > 0 && index > 0 && time.Since(start) >= plan.Budget
-		return !spent && (plan.Count == 0 || index < plan.Count) && index <= math.MaxUint64-plan.First
+		spent, piece := plan.Budget > 0 && index > 0 && time.Since(start) >= plan.Budget, plan.Shard.Piece(done+index)
+		return !spent && (plan.Count == 0 || piece < plan.Count) && piece <= math.MaxUint64-plan.First
 	}
+	return r.inOrder(ctx, more, func(index uint64) trial { return r.tryAndRepeat(plan.Scenario, plan.Seed(done+index)) })
+}
+
+func (r Runner) addUp(ctx context.Context, plan Plan, trials iter.Seq[trial]) *Sweep {
+	sweep := &Sweep{Plan: plan, Summary: newSummary()}
 	var first *trial // that failed
-	for t := range r.inOrder(ctx, more, func(index uint64) trial { return r.tryAndRepeat(plan.Scenario, plan.First+index) }) {
+	for t := range trials {
 		casePath := ""
 		if t.Failed() || t.Stack != "" || t.unrepeatable {
 			casePath = sweep.save(newCase(t, r.Version))
@@ -71,14 +90,24 @@ func (r Runner) Sweep(ctx context.Context, plan Plan) *Sweep {
 			}
 		}
 	}
-	sweep.Interrupted = ctx.Err() != nil && (first == nil || plan.KeepGoing) && (plan.Count == 0 || uint64(sweep.Runs) < plan.Count)
+	sweep.Interrupted = ctx.Err() != nil && (first == nil || plan.KeepGoing) && (plan.Count == 0 || uint64(sweep.Runs) < plan.Shard.Share(plan.Count))
 	if first != nil && plan.Shrink && sweep.Failures[0].Case != "" {
-		shrunk := r.shrink(ctx, *first, first.shrinkBudget(), sweep.Failures[0].Case)
-		if sweep.save(shrunk.Case) != "" {
-			sweep.Shrunk, sweep.Failures[0] = shrunk, shrunk.Outcome
-		}
+		r.shrinkFirst(ctx, sweep, *first)
 	}
 	return sweep
+}
+
+func (r Runner) shrinkFirst(ctx context.Context, sweep *Sweep, first trial) {
+	if noted := first.Trace; first.recalled {
+		if first = r.try(first.scenario, first.seed, first.schedule); first.Trace != noted {
+			sweep.SaveError = fmt.Errorf("seed %d is not shrunk: another build of kafsim ran it, and got the trace %016x and not %016x", first.seed, noted, first.Trace)
+			return
+		}
+	}
+	shrunk := r.shrink(ctx, first, first.shrinkBudget(), sweep.Failures[0].Case)
+	if sweep.save(shrunk.Case) != "" {
+		sweep.Shrunk, sweep.Failures[0] = shrunk, shrunk.Outcome
+	}
 }
 
 // repeatEvery is one in how many seeds a sweep runs twice.

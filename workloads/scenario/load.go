@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/kafsim/kafsim/internal/text"
@@ -47,6 +49,22 @@ func Parse(path, content string) (*Scenario, error) {
 		return nil, err
 	}
 	return d.resolve(Overrides{})
+}
+
+// ParseJSON is Parse for text that is known to be valid JSON.
+func ParseJSON(path string, valid []byte) (*Scenario, error) { return Parse(path, asYAML(valid)) }
+
+var jsonStringPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML spells valid JSON's strings anew, since YAML lacks its surrogate pairs and takes fewer raw characters.
+func asYAML(valid []byte) string {
+	return jsonStringPattern.ReplaceAllStringFunc(string(valid), func(quoted string) string {
+		var decoded string
+		if err := json.Unmarshal([]byte(quoted), &decoded); err != nil {
+			return quoted
+		}
+		return strconv.Quote(decoded)
+	})
 }
 
 // Amend resolves a scenario that does not vary again, with overrides. It drops

@@ -24,6 +24,8 @@ type variety struct {
 	draft, reference *draft
 	above            []config.Entry
 	overrides        Overrides
+
+	restored map[uint64]*Scenario // in place of all that, in a scenario from a Snapshot
 }
 
 // readChoice reads SCOPE.KEY with a list of values, or any other name with a list of partial scenarios.
@@ -89,6 +91,12 @@ func (s *Scenario) ForSeed(seed uint64) *Scenario {
 }
 
 func (v *variety) draw(seed uint64) (s *Scenario, err error) {
+	if v.draft == nil {
+		if s = v.restored[seed]; s == nil {
+			err = errNotRestored
+		}
+		return s, err
+	}
 	random := sim.NewRand(seed, "vary")
 	for range drawsMax {
 		if s, err = v.resolve(v.draft.drawn(random.Uint64())); err == nil {
