@@ -15,7 +15,7 @@ import (
 )
 
 func newInitCommand() *cobra.Command {
-	var files scenario.Overrides
+	var files scenario.Origins
 	command := &cobra.Command{
 		Use:   "init [FILE]",
 		Short: "Write a scenario to start from, with your own settings if you give them",
@@ -23,22 +23,26 @@ func newInitCommand() *cobra.Command {
 
 It takes the modelled settings of the files that you give, and so no password and nothing that
 is specific to a host. It never overwrites a file.`,
-		Example: "  kafsim init orders.yaml --broker server.properties --producer producer.properties",
-		Args:    cobra.MaximumNArgs(1),
+		Example: `  kafsim init orders.yaml --broker server.properties --producer producer.properties
+  kafka-topics.sh --bootstrap-server localhost:9092 --describe --topic orders > topics.txt
+  kafsim init --describe topics.txt --producer rdkafka.conf --librdkafka`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, arguments []string) error {
 			return initScenario(append(arguments, "scenario.yaml")[0], files)
 		},
 	}
-	addFileFlags(command, &files)
+	addFileFlags(command, &files.Overrides)
+	command.Flags().StringArrayVar(&files.Described, "describe", nil, "take topics and settings from a `FILE` with the output of kafka-topics\n--describe or kafka-configs --describe; repeatable")
+	command.Flags().BoolVar(&files.Librdkafka, "librdkafka", false, "read the clients' files as librdkafka's, even if no name in them shows it")
 	return command
 }
 
-func initScenario(path string, files scenario.Overrides) error {
+func initScenario(path string, files scenario.Origins) error {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	if name == "-" || name == "" {
 		name = "scenario"
 	}
-	content, s, err := scenario.Starter(name, files.BrokerFile, files.ProducerFile, files.ConsumerFile)
+	content, s, err := scenario.Starter(name, files)
 	if err != nil {
 		return err
 	}

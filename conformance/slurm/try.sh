@@ -8,6 +8,7 @@ if [[ $$ != 1 ]]; then
   exec unshare --net --uts --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # with only 127.0.0.1, the resolver tells Slurm that there is no IPv4
 hostname localhost
 
 kafsim=$(realpath "$1")

@@ -165,7 +165,7 @@ func TestStoredFormsReadBackAndHoldNoSecret(t *testing.T) {
 	require.NoError(t, err)
 	same(s, string(stored))
 
-	starter, s, err := scenario.Starter("my: orders", broker, "", "")
+	starter, s, err := scenario.Starter("my: orders", scenario.Origins{Overrides: scenario.Overrides{BrokerFile: broker}})
 	require.NoError(t, err)
 	assert.Contains(t, starter, "min.insync.replicas: 2  # safer than your own settings")
 	same(s, starter)

@@ -1,13 +1,7 @@
 package scenario
 
 import (
-	_ "embed" // for the template
 	"encoding/json"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
-	"text/template"
 
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/workloads/nemesis"
@@ -53,41 +47,3 @@ func (s *Scenario) document() document {
 // MarshalJSON writes a scenario that Load or Parse returned, with nothing
 // omitted and without secrets or host-specific keys. Parse reads it back.
 func (s *Scenario) MarshalJSON() ([]byte, error) { return json.Marshal(s.document()) }
-
-//go:embed starter.yaml.tmpl
-var starterTemplate string
-
-// Starter returns a scenario file with comments, for a user to edit: the
-// reference scenario under a new name, with the settings of the given files.
-// It also returns that scenario, for its warnings.
-func Starter(name, brokerFile, producerFile, consumerFile string) (string, *Scenario, error) {
-	s, err := Load(Reference, Overrides{BrokerFile: brokerFile, ProducerFile: producerFile, ConsumerFile: consumerFile})
-	if err != nil {
-		return "", nil, err
-	}
-	s.Name = name
-	parsed, err := template.New("").Funcs(template.FuncMap{"value": quoteIfNeeded, "remark": s.remark}).Parse(starterTemplate)
-	if err != nil {
-		return "", nil, err
-	}
-	var text strings.Builder
-	err = parsed.Execute(&text, s.document())
-	return text.String(), s, err
-}
-
-// remark keeps a warning with the line that it is about.
-func (s *Scenario) remark(name string) string {
-	if slices.ContainsFunc(s.Safety, func(setting Setting) bool { return setting.Name == name && setting.Flattering }) {
-		return "  # safer than your own settings: check it"
-	}
-	return ""
-}
-
-var plainValuePattern = regexp.MustCompile(`^-?\w[\w.-]*$`)
-
-func quoteIfNeeded(text string) string {
-	if plainValuePattern.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
-	}
-	return strconv.Quote(text)
-}
