@@ -26,6 +26,7 @@ type Conn struct {
 	inbox       fifo[[]byte] // a chunk has room to spare if, and only if, it may be released
 	releasable  []byte       // of the latest Read
 	wantsRoom   bool
+	toll        *toll // nil unless the network is metered
 }
 
 // OnReady sets the callback of an accepted connection.
@@ -45,6 +46,9 @@ func (c *Conn) Readable() bool { return !c.inbox.empty() || c.err != nil }
 func (c *Conn) Read() ([]byte, error) {
 	if c.inbox.empty() {
 		return nil, c.err
+	}
+	if c.network.meterFor != nil && !c.mayRead() {
+		return nil, nil
 	}
 	chunk := c.inbox.pop()
 	if c.releasable = nil; cap(chunk) > len(chunk) {
@@ -71,6 +75,9 @@ func (c *Conn) write(data []byte, givenUp bool) int {
 		return 0
 	}
 	size := min(len(data), c.network.profile.BufferBytes-c.out.buffered)
+	if c.network.meterFor != nil && !c.mayWrite(len(data), size) {
+		return 0
+	}
 	c.wantsRoom = size < len(data)
 	if size > 0 {
 		c.out.buffered += size

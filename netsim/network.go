@@ -42,6 +42,9 @@ type Profile struct {
 	AcrossRacks sim.Latency
 	Bandwidth   sim.Bandwidth // of each machine's outgoing link
 	BufferBytes int           // written but not yet read, per direction of a connection
+
+	// AcrossRacksBandwidth further limits what one machine sends to one in another rack.
+	AcrossRacksBandwidth sim.Bandwidth
 }
 
 // Datacenter is a 10 Gbit/s network within one region.
@@ -69,6 +72,8 @@ type Network struct {
 	buffers buffers
 
 	tap func(p *pipe, s segment, arrived bool) // nil unless someone listens in
+
+	meterFor func(End) Meter // nil unless using a connection takes time
 }
 
 // host is a machine's network stack.
@@ -94,6 +99,9 @@ type link struct {
 	latency  sim.Latency
 	random   *sim.Rand
 	place    uint64
+
+	bandwidth sim.Bandwidth // beyond the limit of its host
+	busyUntil time.Duration
 }
 
 // New returns a network without machines.
@@ -201,6 +209,8 @@ func (n *Network) linkBetween(from, to *host) *link {
 		l.latency = n.profile.Loopback
 	case from.machine.Rack() == to.machine.Rack():
 		l.latency = n.profile.WithinRack
+	default:
+		l.bandwidth = n.profile.AcrossRacksBandwidth
 	}
 	from.links[to] = l
 	return l

@@ -64,6 +64,10 @@ func (p *pipe) send(s segment) {
 		from.busyUntil = max(from.busyUntil, departure) + p.network.profile.Bandwidth.TimeFor(len(s.data)+headerBytes)
 		departure = from.busyUntil
 	}
+	if l := p.link; l.bandwidth != 0 {
+		l.busyUntil = max(l.busyUntil, from.machine.IdleAt()) + l.bandwidth.TimeFor(len(s.data)+headerBytes)
+		departure = max(departure, l.busyUntil)
+	}
 	s.arrival = max(departure, p.heldUntil) + p.link.latency.Draw(p.link.random)
 	if p.inFlight.empty() {
 		p.timer.ResetAt(s.arrival)
