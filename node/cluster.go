@@ -1,6 +1,6 @@
-// Package node runs Kafka on simulated machines: brokers and KRaft controllers
-// that know of each other only through the network, and of their own past only
-// through their disks.
+// Package node runs Kafka on simulated machines: brokers, and KRaft controllers or
+// a ZooKeeper ensemble, that know of each other only through the network, and
+// of their own past only through their disks.
 package node
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/kafsim/kafsim/node/internal/auth"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/node/internal/quorum"
+	"github.com/kafsim/kafsim/node/internal/zkmode"
 	"github.com/kafsim/kafsim/sim"
 )
 
@@ -36,7 +37,8 @@ type Options struct {
 	Brokers     int
 	Controllers int
 	// Dedicated puts the controllers on machines of their own. Otherwise the
-	// first Controllers brokers are also the voters.
+	// first Controllers brokers are also the voters. If Config is in ZooKeeper
+	// mode the voters are the ensemble, and must be dedicated.
 	Dedicated bool
 	Racks     int // nodes go to rack-1 and up in turn; zero means one
 	Config    config.Broker
@@ -72,7 +74,8 @@ type Cluster struct {
 	nodes      []*Node
 	voters     []quorum.Voter
 	firstUsers []metadata.Credential
-	decided    int64 // the metadata offset of the latest decision reported
+	decided    int64            // the metadata offset of the latest decision reported
+	observer   *zkmode.Observer // reports the decisions in ZooKeeper mode
 }
 
 // NewCluster adds a cluster's machines to a world. No node runs until it is started.
@@ -82,6 +85,8 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 		return nil, errors.New("a cluster needs a broker and a controller")
 	case !options.Dedicated && options.Controllers > options.Brokers:
 		return nil, errors.New("there are more controllers than brokers, so they need machines of their own")
+	case !options.Dedicated && options.Config.ZooKeeper.Enabled:
+		return nil, errors.New("ZooKeeper's servers need machines of their own")
 	case options.Config == config.Broker{}:
 		return nil, errors.New("the cluster's Config is empty: start from config.DefaultBroker")
 	case options.Hosting != nil && len(options.Hosting.Advertised) != options.Brokers:
@@ -91,6 +96,9 @@ func NewCluster(world *sim.World, network *netsim.Network, options Options) (*Cl
 	c := &Cluster{
 		network: network, options: options, id: base64.RawURLEncoding.EncodeToString(id[:]), decided: -1,
 		cost: wire.Cost{PerMessage: 5 * time.Microsecond, PerKiB: 500 * time.Nanosecond},
+	}
+	if c.UsesZooKeeper() {
+		c.observer = zkmode.NewObserver(&c.options.Config, func(id int32, e event.Event) { c.report(c.nodes[id-1], e) })
 	}
 	count := options.Brokers
 	if options.Dedicated {

@@ -12,7 +12,7 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
-// Node is a machine that runs a broker, a controller, or both in one process.
+// Node is a machine that runs a broker, a controller, both in one process, or a server of ZooKeeper.
 type Node struct {
 	cluster      *Cluster
 	id           int32
@@ -26,12 +26,12 @@ type Node struct {
 
 // incarnation is one run of a node's process.
 type incarnation struct {
-	node       *Node
-	process    *sim.Process
-	broker     *broker.Broker
-	controller *controller.Controller
-	stopping   bool
-	outcome    event.NodeStopped
+	node        *Node
+	process     *sim.Process
+	broker      *broker.Broker
+	stopControl func(done func()) // ends its controller, its ZooKeeper server or its session with one; may be nil
+	stopping    bool
+	outcome     event.NodeStopped
 }
 
 // ID is the node's node.id.
@@ -40,7 +40,7 @@ func (n *Node) ID() int32 { return n.id }
 // IsBroker reports whether the node has the broker role.
 func (n *Node) IsBroker() bool { return n.isBroker }
 
-// IsController reports whether the node is a voter of the metadata quorum.
+// IsController reports whether the node is a voter of the metadata quorum, or a server of the ZooKeeper ensemble.
 func (n *Node) IsController() bool { return n.isController }
 
 // Machine is the node's machine, which can be paused or lose power.
@@ -122,12 +122,14 @@ func (n *Node) address(port int) netsim.Address {
 func (i *incarnation) boot() {
 	n, c := i.node, i.node.cluster
 	security, gateway := c.security()
-	if n.isController {
-		i.controller = controller.Start(i.process, c.network, n.metadataDisk.Mount(i.process), controller.Options{
+	if n.isController && c.UsesZooKeeper() {
+		i.stopControl = i.startZooKeeper().Stop
+	} else if n.isController {
+		i.stopControl = controller.Start(i.process, c.network, n.metadataDisk.Mount(i.process), controller.Options{
 			ID: n.id, ClusterID: c.id, Voters: c.voters, Config: c.options.Config, Cost: c.cost,
 			Hosted: security != nil, FirstUsers: c.firstUsers, Emit: i.emit, Halt: i.halt,
 			Decided: func(offset int64, e event.Event) { c.reportDecision(n, offset, e) },
-		})
+		}).Stop
 	}
 	if n.isBroker && i.process.Alive() {
 		i.broker = broker.Start(i.process, c.network, n.dataDisk.Mount(i.process), broker.Options{
@@ -142,6 +144,9 @@ func (i *incarnation) boot() {
 
 func (i *incarnation) connect(previousEpoch int64, to control.Broker) control.Controller {
 	n, c := i.node, i.node.cluster
+	if c.UsesZooKeeper() {
+		return i.connectZooKeeper(to)
+	}
 	return kraft.Connect(i.process, c.network, kraft.Options{
 		BrokerID: n.id, Rack: n.machine.Rack(), Address: n.advertised(), ClusterID: c.id,
 		PreviousBrokerEpoch: previousEpoch, Voters: c.voters, Config: c.options.Config,
@@ -172,9 +177,9 @@ func (i *incarnation) stopController() {
 		i.outcome.Clean = true
 		i.process.Kill()
 	}
-	if i.controller == nil {
+	if i.stopControl == nil {
 		exit()
 		return
 	}
-	i.controller.Stop(exit)
+	i.stopControl(exit)
 }

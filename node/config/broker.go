@@ -17,6 +17,7 @@ type Broker struct {
 
 	Groups       Groups
 	Transactions Transactions
+	ZooKeeper    ZooKeeper
 
 	NumPartitions            int32 // num.partitions
 	DefaultReplicationFactor int16 // default.replication.factor

@@ -51,8 +51,11 @@ func Resolve(entries ...Entry) (*Resolved, error) {
 		Resolved: Resolved{Broker: DefaultBroker(), Producer: DefaultProducer(), Consumer: DefaultConsumer(), Values: Values{}},
 		given:    map[key]candidate{},
 	}
+	r.chooseMode(entries)
 	for i, entry := range entries {
-		r.admit(entry, i)
+		if !r.admitZooKeeper(entry, i) {
+			r.admit(entry, i)
+		}
 	}
 	r.apply(ScopeBroker)
 	r.applyTopicDefaults()
@@ -60,6 +63,7 @@ func Resolve(entries ...Entry) (*Resolved, error) {
 	r.apply(ScopeTopic)
 	r.apply(ScopeProducer)
 	r.apply(ScopeConsumer)
+	r.applyZooKeeper()
 	if len(r.mistakes) == 0 {
 		r.crossCheck()
 	}

@@ -106,12 +106,12 @@ func TestIgnoredKeysAreListedOnce(t *testing.T) {
 	client := []string{"bootstrap.servers=${BROKERS}", "acks=all", "auto.offset.reset=none", "sasl.mechanisms=PLAIN",
 		"schema.registry.url=x", "myapp.http.retries=3"}
 	r := resolve(t,
-		file(t, config.ScopeBroker, "broker.id=0", "zookeeper.connect=x", "log.message.format.version=2.8", "log.dirs=${DIRS}",
+		file(t, config.ScopeBroker, "broker.id=0", "zookeeper.set.acl=true", "log.message.format.version=2.8", "log.dirs=${DIRS}",
 			"listener.name.internal.ssl.keystore.location=x", "confluent.metrics.reporter.acks=1", "num.io.threads=8 # many"),
 		file(t, config.ScopeProducer, client...), file(t, config.ScopeConsumer, client...))
 	require.Equal(t, []string{"bootstrap.servers", "broker.id", "confluent.metrics.reporter.acks",
 		"listener.name.internal.ssl.keystore.location", "log.dirs", "log.message.format.version", "myapp.http.retries",
-		"num.io.threads", "sasl.mechanisms", "schema.registry.url", "zookeeper.connect"}, r.Ignored)
+		"num.io.threads", "sasl.mechanisms", "schema.registry.url", "zookeeper.set.acl"}, r.Ignored)
 	require.Equal(t, config.Values{"producer": {"acks": "all"}, "consumer": {"auto.offset.reset": "none"}}, r.Values)
 	require.Empty(t, r.Warnings)
 }

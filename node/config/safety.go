@@ -103,6 +103,9 @@ func (r *resolver) sourceInForce(scope Scope, name string) Source {
 		return r.sourceOfTopicSetting(name)
 	}
 	source := r.sourceOf(scope, name)
+	if source.Origin == FromDefault && r.decidedByMode(name) {
+		return r.sourceOf(ScopeBroker, NameZooKeeperConnect)
+	}
 	if name == nameIdempotence && source.Origin == FromDefault {
 		obstacle, _ := r.Producer.obstacleToIdempotence()
 		return r.sourceOf(scope, obstacle)

@@ -2,7 +2,8 @@ package event
 
 // Apart from ControllerElected, the events in this file are decisions of the
 // metadata quorum. Each is reported once, when it commits, and so before any
-// broker acts on it.
+// broker acts on it. In ZooKeeper mode a decision is several writes: a broker
+// is fenced after those that follow from its loss, and unfenced before those of its return.
 
 // NoLeader is the leader of a partition that is offline.
 const NoLeader int32 = -1
@@ -15,6 +16,9 @@ type BrokerRegistered struct {
 	Broker int32
 	Epoch  int64
 	Clean  bool // it proved that its previous incarnation shut down cleanly
+	// Ephemeral says that it registered in ZooKeeper, and that the controller has now taken note.
+	// Such a registration proves nothing of a shutdown, and voids no proposal for an ISR.
+	Ephemeral bool
 }
 
 // BrokerFenced says that a broker may no longer lead or join an ISR.

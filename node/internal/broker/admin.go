@@ -22,6 +22,9 @@ func (b *Broker) serveAdmin() {
 	forward[*kmsg.AlterPartitionAssignmentsRequest](b, 0, 1)
 	forward[*kmsg.ListPartitionReassignmentsRequest](b, 0, 0)
 	forward[*kmsg.ElectLeadersRequest](b, 0, 2)
+	if resident, ok := b.controller.(control.Resident); ok {
+		resident.Serve(b.server)
+	}
 }
 
 // forward lets the controller answer a kind of request.

@@ -20,9 +20,11 @@ func (b *Broker) describeFeatures(response *kmsg.ApiVersionsResponse) {
 		eligibleLeaders = 1
 	}
 	response.FinalizedFeaturesEpoch = 0
-	add("eligible.leader.replicas.version", eligibleLeaders, 1)
-	add("group.version", 1, 1)
-	add("transaction.version", int16(b.options.Config.Transactions.Version), int16(txn.Version2))
+	if !b.options.Config.ZooKeeper.Enabled {
+		add("eligible.leader.replicas.version", eligibleLeaders, 1)
+		add("group.version", 1, 1)
+		add("transaction.version", int16(b.options.Config.Transactions.Version), int16(txn.Version2))
+	}
 
 	// Like Kafka, it lists versions of Produce that it refuses: without them librdkafka turns compression off.
 	for i := range response.ApiKeys {

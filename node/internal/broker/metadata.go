@@ -10,6 +10,7 @@ import (
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
@@ -104,8 +105,11 @@ func (b *Broker) describeCluster(call *wire.Call, request *kmsg.DescribeClusterR
 }
 
 // standInForController picks any live broker, or gives -1. Clients cannot
-// reach the controller, and every broker forwards to it.
+// reach a KRaft controller, and every broker forwards to it.
 func (b *Broker) standInForController() int32 {
+	if resident, ok := b.controller.(control.Resident); ok {
+		return resident.Active()
+	}
 	alive := slices.DeleteFunc(slices.Clone(b.image.Brokers()), func(broker *metadata.Broker) bool { return broker.Fenced })
 	if len(alive) == 0 {
 		return -1

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 )
 
@@ -15,7 +16,8 @@ type Controller interface {
 	// always the same pointer.
 	Image() *metadata.Image
 
-	// BrokerEpoch is metadata.NoBrokerEpoch until the broker has registered.
+	// BrokerEpoch is metadata.NoBrokerEpoch until the broker has registered,
+	// and always under a controller that takes no notice of it in fetches and ISRs.
 	BrokerEpoch() int64
 
 	// AlterPartition proposes a new ISR, and tries until the controller
@@ -38,10 +40,18 @@ type Controller interface {
 	Shutdown(done func())
 }
 
+// Resident is a Controller that is one of the brokers, as in ZooKeeper mode.
+type Resident interface {
+	// Serve adds the requests between brokers and the controller to the broker's listener.
+	Serve(server *wire.Server)
+	// Active is the broker that was last heard from as the controller, or metadata.NoLeader.
+	Active() int32
+}
+
 // Broker is what the link tells.
 type Broker interface {
-	// Recover runs once, when the broker has registered and its image has that
-	// registration. The broker loads its logs, applies the whole image and then
+	// Recover runs once, when the image has all that is placed on this
+	// broker. The broker loads its logs, applies the whole image and then
 	// calls done, at once or later. The image stands still until then, and only
 	// then does the link ask to be unfenced.
 	Recover(done func())

@@ -17,6 +17,8 @@ func Refusal(request kmsg.Request, cause *kerr.Error, message *string) kmsg.Resp
 		return &kmsg.BrokerRegistrationResponse{ErrorCode: code, BrokerEpoch: metadata.NoBrokerEpoch}
 	case *kmsg.BrokerHeartbeatRequest:
 		return &kmsg.BrokerHeartbeatResponse{ErrorCode: code, IsFenced: true}
+	case *kmsg.ControlledShutdownRequest:
+		return &kmsg.ControlledShutdownResponse{ErrorCode: code}
 	case *kmsg.AlterPartitionRequest:
 		return &kmsg.AlterPartitionResponse{ErrorCode: code}
 	case *kmsg.AllocateProducerIDsRequest:
@@ -66,6 +68,8 @@ func IsRefusal(response kmsg.Response, cause *kerr.Error) bool {
 	case *kmsg.BrokerRegistrationResponse:
 		return r.ErrorCode == code
 	case *kmsg.BrokerHeartbeatResponse:
+		return r.ErrorCode == code
+	case *kmsg.EnvelopeResponse:
 		return r.ErrorCode == code
 	case *kmsg.AlterPartitionResponse:
 		return r.ErrorCode == code

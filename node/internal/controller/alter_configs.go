@@ -165,7 +165,7 @@ func (d *decider) configure(settings metadata.Record, minISRChanged bool, topics
 			replicas := topic.Partition(index).Replicas
 			d.revise(topic, index, func(r *revision) {
 				r.forgetELR = minISRChanged
-				r.restate = rules.effectiveMinISR(replicas) != before[i].effectiveMinISR(replicas)
+				r.restate = !d.pushes() && rules.effectiveMinISR(replicas) != before[i].effectiveMinISR(replicas)
 			})
 		}
 	}

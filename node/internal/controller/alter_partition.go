@@ -31,13 +31,15 @@ func (d *decider) alterISR(sender int32, topic *metadata.Topic, change *kmsg.Alt
 	for i, member := range change.NewEpochISR {
 		isr[i] = member.BrokerID
 	}
-	if cause := d.checkISRChange(sender, topic, change, isr); cause != nil {
+	p, recovery := topic.Partition(change.Partition), metadata.RecoveryState(change.LeaderRecoveryState)
+	switch cause := d.checkISRChange(sender, topic, change, isr); {
+	case cause == nil:
+		d.revise(topic, change.Partition, func(r *revision) { r.isr, r.recovery, r.byLeader = isr, recovery, true })
+	case cause == kerr.InvalidUpdateVersion && d.pushes() && slices.Equal(isr, p.ISR) && recovery == p.Recovery:
+		// An earlier try made the change, and no LeaderAndIsr request will say so.
+	default:
 		return kmsg.AlterPartitionResponseTopicPartition{Partition: change.Partition, ErrorCode: cause.Code}
 	}
-	d.revise(topic, change.Partition, func(r *revision) {
-		r.isr, r.recovery = isr, metadata.RecoveryState(change.LeaderRecoveryState)
-	})
-	p := topic.Partition(change.Partition)
 	if p.Leader != sender { // the change completed a reassignment away from it
 		return kmsg.AlterPartitionResponseTopicPartition{Partition: change.Partition, ErrorCode: kerr.NewLeaderElected.Code}
 	}
@@ -82,6 +84,9 @@ func isWellFormed(p *metadata.Partition, isr []int32, recovery metadata.Recovery
 // isIneligible keeps out brokers that are not in service (KIP-841), and those
 // that have restarted since the leader saw them in sync (KIP-903).
 func (d *decider) isIneligible(member kmsg.AlterPartitionRequestTopicPartitionNewEpochISR) bool {
+	if d.pushes() {
+		return !d.isActive(member.BrokerID)
+	}
 	return !d.isActive(member.BrokerID) && !defect.FencedReplicaJoins.In(d.process) ||
 		member.BrokerEpoch != metadata.NoBrokerEpoch && d.current(member.BrokerID, member.BrokerEpoch) == nil
 }

@@ -4,12 +4,14 @@
 //
 // A decider makes the decisions, without I/O, on an image that includes its own
 // uncommitted records. The rest of the package commits them and answers.
+// A Planner lends the same decisions to the controller of ZooKeeper mode.
 package controller
 
 import (
 	"time"
 
 	"github.com/kafsim/kafsim/disk"
+	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/config"
@@ -77,8 +79,10 @@ func Start(process *sim.Process, network *netsim.Network, fs *disk.FS, options O
 		}
 	}
 	c.server = wire.NewServer(process, network, listener)
-	c.quorum = quorum.Start(process, network, c.server, fs,
-		quorum.Options{ID: options.ID, Voters: options.Voters, Config: &c.options.Config}, machine{c})
+	c.quorum = quorum.Start(process, network, c.server, fs, quorum.Options{
+		ID: options.ID, Voters: options.Voters, Config: &c.options.Config,
+		Path: metadata.LogTopic + "-0/raft.log", Careless: defect.RaftNoFlush.In(process),
+	}, machine{c})
 	c.feed = newFeed(c)
 	c.sessionTimer = process.NewTimer(c.expireSession)
 	c.serveDecisions()

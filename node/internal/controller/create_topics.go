@@ -151,7 +151,9 @@ func (d *decider) assignAutomatically(wanted *kmsg.CreateTopicsRequestTopic) ([]
 }
 
 func (d *decider) placeReplicas(partitions, factor int) ([][]int32, failure) {
-	usable := slices.DeleteFunc(slices.Clone(d.image.Brokers()), func(b *metadata.Broker) bool { return b.InControlledShutdown && !b.Fenced })
+	usable := slices.DeleteFunc(slices.Clone(d.image.Brokers()), func(b *metadata.Broker) bool {
+		return b.InControlledShutdown && !b.Fenced || b.Fenced && d.pushes()
+	})
 	switch {
 	case factor < 1:
 		return nil, fail(kerr.InvalidReplicationFactor, "The replication factor must be at least 1, or -1 for the default.")

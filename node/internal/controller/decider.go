@@ -49,7 +49,7 @@ func (d *decider) takeRecords() []metadata.Record {
 
 // current returns the broker's registration if it has that epoch, or else nil.
 func (d *decider) current(id int32, epoch int64) *metadata.Broker {
-	if broker := d.image.Broker(id); broker != nil && broker.Epoch == epoch {
+	if broker := d.image.Broker(id); broker != nil && broker.Epoch == epoch && (!broker.Fenced || !d.pushes()) {
 		return broker
 	}
 	return nil

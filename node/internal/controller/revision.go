@@ -25,6 +25,8 @@ type revision struct {
 	// restate starts a partition epoch even if nothing else changes, so that a
 	// leader must learn of a new minimum ISR before it can shrink its ISR.
 	restate bool
+
+	byLeader bool // the partition's leader asked for it, and will learn of it from the answer
 }
 
 // policy is what a topic's settings say about its partitions.
@@ -67,6 +69,9 @@ func (d *decider) revise(topic *metadata.Topic, index int32, want func(*revision
 	next, election := d.decide(&old, &r, minISR)
 	if !r.restate && isSame(&old, &next) {
 		return false
+	}
+	if d.pushes() && !r.byLeader {
+		next.LeaderEpoch = old.LeaderEpoch + 1 // brokers heed a pushed state only for its new epoch
 	}
 	next.PartitionEpoch++
 	d.write(&metadata.SetPartition{TopicID: topic.ID, Index: index, Partition: next, MinISR: minISR, Election: election})
@@ -142,7 +147,7 @@ func (d *decider) elect(p *metadata.Partition, r *revision) (int32, event.Electi
 		candidates, election = p.LastKnownELR, event.LastKnownElection
 	}
 	leader := firstOf(candidates)
-	canStay := slices.Contains(p.ISR, p.Leader) && p.Leader != r.leaving && d.isActive(p.Leader)
+	canStay := slices.Contains(p.ISR, p.Leader) && p.Leader != r.leaving && d.mayKeepLeading(p.Leader)
 	switch {
 	case canStay && r.restorePreferred && leader == p.Replicas[0] && leader != p.Leader:
 		return leader, event.PreferredElection

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/sim"
 )
@@ -30,7 +31,7 @@ const secondShutdownHeartbeatDelay = 50 * time.Millisecond
 // lifecycle registers the broker and sends its heartbeats.
 type lifecycle struct {
 	link        *link
-	channel     *channel
+	channel     *control.Channel
 	incarnation [16]byte
 	epoch       int64
 	phase       phase
@@ -98,7 +99,7 @@ func (c *lifecycle) register() {
 	if options.Rack != "" {
 		request.Rack = &options.Rack
 	}
-	c.channel.send(request, c.channel.tryTimeout, func(untyped kmsg.Response, err error) {
+	c.channel.Send(request, c.channel.TryTimeout, func(untyped kmsg.Response, err error) {
 		c.contactAgain(err)
 		if err != nil || c.phase != registering {
 			return
@@ -117,7 +118,7 @@ func (c *lifecycle) heartbeat() {
 		BrokerID: c.link.options.BrokerID, BrokerEpoch: c.epoch, CurrentMetadataOffset: c.link.image.NextOffset - 1,
 		WantFence: c.phase < unfencing, WantShutdown: c.phase == shuttingDown,
 	}
-	c.channel.send(request, c.channel.tryTimeout, func(untyped kmsg.Response, err error) {
+	c.channel.Send(request, c.channel.TryTimeout, func(untyped kmsg.Response, err error) {
 		c.contactAgain(err)
 		switch response, _ := untyped.(*kmsg.BrokerHeartbeatResponse); {
 		case err != nil || response.ErrorCode != 0:

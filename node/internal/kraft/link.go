@@ -5,7 +5,6 @@ package kraft
 import (
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/wire"
@@ -16,9 +15,6 @@ import (
 	"github.com/kafsim/kafsim/node/internal/quorum"
 	"github.com/kafsim/kafsim/sim"
 )
-
-// forwardTimeout bounds the tries of a forwarded request, as in Kafka.
-const forwardTimeout = time.Minute
 
 // Options describe one incarnation of a broker.
 type Options struct {
@@ -42,8 +38,8 @@ type link struct {
 
 	follower   *follower
 	lifecycle  *lifecycle
-	isrChanges *isrChanges
-	forwarding *channel
+	forwarding *control.Channel
+	*control.ISRChanges
 }
 
 // Connect starts the link. It calls the broker only after it has returned.
@@ -52,7 +48,7 @@ func Connect(process *sim.Process, network *netsim.Network, options Options, bro
 	l.dialer = quorum.NewDialer(process, network, "controller-link", &options.Config)
 	l.follower = newFollower(l)
 	l.lifecycle = newLifecycle(l)
-	l.isrChanges = newISRChanges(l)
+	l.ISRChanges = control.NewISRChanges(l.newChannel(options.Config.RequestTimeout), options.BrokerID, l.BrokerEpoch)
 	l.forwarding = l.newChannel(options.Config.RequestTimeout)
 	return l
 }
@@ -63,24 +59,23 @@ func (l *link) BrokerEpoch() int64 { return l.lifecycle.epoch }
 
 func (l *link) Shutdown(done func()) { l.lifecycle.shutdown(done) }
 
-func (l *link) AlterPartition(change control.ISRChange, done func(control.ISRState, *kerr.Error)) {
-	l.isrChanges.submit(proposal{change, done})
-}
-
 func (l *link) Forward(request kmsg.Request, done func(kmsg.Response, error)) {
-	l.forwarding.send(request, forwardTimeout, done)
+	l.forwarding.Send(request, control.ForwardTimeout, done)
 }
 
 func (l *link) AllocateProducerIDs(done func(control.ProducerIDBlock, error)) {
-	request := &kmsg.AllocateProducerIDsRequest{BrokerID: l.options.BrokerID, BrokerEpoch: l.BrokerEpoch()}
-	l.Forward(request, func(response kmsg.Response, err error) {
-		if err != nil {
-			done(control.ProducerIDBlock{}, err)
-			return
+	l.forwarding.AllocateProducerIDs(l.options.BrokerID, l.BrokerEpoch(), done)
+}
+
+// newChannel leads to the voter that the follower takes for the active controller.
+func (l *link) newChannel(tryTimeout time.Duration) *control.Channel {
+	peers := l.peers()
+	return &control.Channel{Process: l.process, TryTimeout: tryTimeout, Locate: func() *wire.Peer {
+		if !l.follower.found {
+			return nil
 		}
-		block := response.(*kmsg.AllocateProducerIDsResponse)
-		done(control.ProducerIDBlock{First: block.ProducerIDStart, Count: block.ProducerIDLen}, kerr.ErrorForCode(block.ErrorCode))
-	})
+		return peers[l.follower.voter]
+	}}
 }
 
 // peers returns a new connection, not open yet, to each voter.

@@ -12,6 +12,9 @@ type Delta struct {
 	Configs    []*Topic       // topics that existed before and whose settings changed
 	Partitions []PartitionRef // created or changed, each once; all are in the image
 	Brokers    bool           // a registration changed
+	// Stopped are replicas here that must cease to fetch until their next leader epoch.
+	// No record says so, only a controller that pushes.
+	Stopped []PartitionRef
 
 	created []TopicID
 }

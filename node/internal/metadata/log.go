@@ -20,6 +20,17 @@ func (m *Image) Apply(r Record) error {
 	return r.apply(m, &Delta{})
 }
 
+// Change applies records that come from no log.
+func (m *Image) Change(records ...Record) (*Delta, error) {
+	delta := &Delta{}
+	for _, r := range records {
+		if err := r.apply(m, delta); err != nil {
+			return nil, err
+		}
+	}
+	return delta.settle(m), nil
+}
+
 // Replay applies the log's next batch, and calls applied after each record.
 // After an error from Replay, Follow or Load the image is of no more use.
 func (m *Image) Replay(batch []byte, applied func(offset int64, r Record)) error {
@@ -74,13 +85,7 @@ func (m *Image) Snapshot() []byte {
 	for _, id := range slices.Sorted(maps.Keys(m.brokerConfigs)) {
 		records = append(records, &SetBrokerConfigs{id, m.brokerConfigs[id]})
 	}
-	for _, acl := range m.acls {
-		records = append(records, &SetACL{ACL: acl})
-	}
-	for _, credential := range m.credentials {
-		records = append(records, &SetCredential{Credential: credential})
-	}
-	return Encode(m.NextOffset, 0, records)
+	return Encode(m.NextOffset, 0, append(records, m.accessRecords()...))
 }
 
 // Load moves the image forward to a snapshot of the same log.

@@ -82,6 +82,9 @@ func (n *Node) noticeRole() {
 	if now == n.role {
 		return
 	}
+	if now.leader != n.role.leader || now.term != n.role.term {
+		n.loseTouch()
+	}
 	n.role = now
 	n.resign()
 	switch {

@@ -1,5 +1,5 @@
-// Package quorum replicates a log among the controllers, with etcd's Raft over
-// the simulated network and disk.
+// Package quorum replicates a log among KRaft's controllers or ZooKeeper's servers,
+// with etcd's Raft over the simulated network and disk.
 //
 // Nothing is sent or applied before what it rests on is synced. A voter whose
 // disk fails, or turns out to have lost synced state, halts.
@@ -14,7 +14,6 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/kafsim/kafsim/disk"
-	"github.com/kafsim/kafsim/internal/defect"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node/config"
@@ -40,6 +39,10 @@ type Options struct {
 	ID     int32
 	Voters []Voter // the same on every voter, and for good; includes ID
 	Config *config.Broker
+	Path   string // of the log's file
+	// Careless gives it the defect of not syncing what it saves.
+	Careless bool
+	Relay    Relay // may be nil
 }
 
 // Machine is what the log drives. An error from it halts the voter.
@@ -118,12 +121,12 @@ func (n *Node) open() (err error) {
 	for _, voter := range n.options.Voters {
 		members.Voters = append(members.Voters, raftID(voter.ID))
 	}
-	n.store, err = openStore(n.fs, members)
+	n.store, err = openStore(n.fs, n.options.Path, members)
 	return err
 }
 
 func (n *Node) begin() error {
-	n.store.careless = defect.RaftNoFlush.In(n.process)
+	n.store.careless = n.options.Careless
 	snapshot, err := n.store.Snapshot()
 	if err != nil {
 		return err

@@ -19,7 +19,6 @@ import (
 // A seal is appended whenever a sync has ended. It tells a torn tail, which no
 // seal follows, from damage to bytes that the voter has vouched for.
 const (
-	logPath         = "__cluster_metadata-0/raft.log"
 	frameHeaderSize = 8
 	sealSize        = 8
 	sealMagic       = 0xfe5ea1ed << 32 // plus the seal's position; too large to be a frame's size
@@ -29,6 +28,7 @@ const (
 type store struct {
 	*raft.MemoryStorage
 	fs    *disk.FS
+	path  string
 	file  *disk.File
 	state *raftpb.HardState // the file's commit index may trail this one
 
@@ -37,8 +37,8 @@ type store struct {
 
 // openStore reads the file, cuts a torn tail, and queues a sync: after a
 // process crash, what was read may be in the page cache alone.
-func openStore(fs *disk.FS, members *raftpb.ConfState) (*store, error) {
-	file, err := fs.Open(logPath)
+func openStore(fs *disk.FS, path string, members *raftpb.ConfState) (*store, error) {
+	file, err := fs.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func openStore(fs *disk.FS, members *raftpb.ConfState) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{MemoryStorage: raft.NewMemoryStorage(), fs: fs, file: file, state: &raftpb.HardState{}}
+	s := &store{MemoryStorage: raft.NewMemoryStorage(), fs: fs, path: path, file: file, state: &raftpb.HardState{}}
 	if err := s.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: members}}); err != nil {
 		return nil, err
 	}
@@ -74,13 +74,13 @@ func (s *store) load(data []byte) (end int, err error) {
 		}
 		s.state = &raftpb.HardState{Term: frame.Term, Vote: frame.Vote, Commit: frame.Commit}
 		if err := s.remember(frame.Snapshot, frame.Entries); err != nil {
-			return 0, fmt.Errorf("%s at byte %d: %w", logPath, end, err)
+			return 0, fmt.Errorf("%s at byte %d: %w", s.path, end, err)
 		}
 		end += size
 	}
 	for position := end; position < len(data); position++ {
 		if isSeal(data, position) {
-			return 0, fmt.Errorf("%s is damaged at byte %d, which had been synced", logPath, end)
+			return 0, fmt.Errorf("%s is damaged at byte %d, which had been synced", s.path, end)
 		}
 	}
 	return end, nil
@@ -144,10 +144,10 @@ func (s *store) rewrite(snapshot *raftpb.Snapshot) (err error) {
 		}
 	}
 	data := s.frame(snapshot, entries)
-	if err := s.fs.ReplaceFile(logPath, append(data, sealAt(len(data))...)); err != nil {
+	if err := s.fs.ReplaceFile(s.path, append(data, sealAt(len(data))...)); err != nil {
 		return err
 	}
-	s.file, err = s.fs.Open(logPath)
+	s.file, err = s.fs.Open(s.path)
 	return err
 }
 

@@ -13,11 +13,13 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
+const logPath = "quorum/raft.log"
+
 func reopen(t *testing.T, content []byte) (*store, error) {
 	machine := sim.NewWorld(1).NewMachine("m", "")
 	fs := disk.New(machine, "metadata", disk.SSD()).Mount(machine.Start("p"))
 	require.NoError(t, fs.ReplaceFile(logPath, content))
-	return openStore(fs, &raftpb.ConfState{Voters: []uint64{1}})
+	return openStore(fs, logPath, &raftpb.ConfState{Voters: []uint64{1}})
 }
 
 func save(t *testing.T, s *store, term, index uint64) (content []byte) {

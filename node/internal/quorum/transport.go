@@ -48,6 +48,8 @@ func (n *Node) connect(network *netsim.Network, server *wire.Server) {
 			if err == nil {
 				n.receive(response.(*kmsg.EnvelopeResponse).ResponseData)
 				n.drive()
+			} else if m.id == n.role.leader {
+				n.loseTouch()
 			}
 		}
 		n.others = append(n.others, m)
@@ -77,7 +79,11 @@ func (n *Node) receive(data []byte) (sender *member) {
 		if sender = n.member(message.GetFrom()); sender == nil {
 			return nil
 		}
-		n.step(message)
+		if message.GetType() == raftpb.MsgProp {
+			n.relayed(message.Context)
+		} else {
+			n.step(message)
+		}
 	}
 	return sender
 }

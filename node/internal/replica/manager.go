@@ -99,6 +99,11 @@ func (m *Manager) Apply(delta *metadata.Delta) {
 	for _, changed := range delta.Partitions {
 		m.assign(changed)
 	}
+	for _, stopped := range delta.Stopped {
+		if p, _ := m.Find(stopped.Topic, stopped.Index); p != nil {
+			p.stopFollowing()
+		}
+	}
 	if delta.Brokers {
 		for _, p := range m.partitions {
 			p.reconsider()

@@ -1,4 +1,4 @@
-package kraft
+package control
 
 import (
 	"slices"
@@ -7,17 +7,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/node/config"
-	"github.com/kafsim/kafsim/node/internal/control"
 	"github.com/kafsim/kafsim/node/internal/metadata"
 	"github.com/kafsim/kafsim/sim"
 )
 
-// isrChanges sends a leader's proposals: one request at a time, with all that wait.
-type isrChanges struct {
-	link     *link
-	channel  *channel
-	timer    *sim.Timer
-	inFlight bool
+// ISRChanges sends a leader's proposals: one request at a time, with all that wait.
+type ISRChanges struct {
+	channel     *Channel
+	brokerID    int32
+	brokerEpoch func() int64
+	timer       *sim.Timer
+	inFlight    bool
 
 	pending map[partitionKey]proposal // until the controller has answered
 	order   []partitionKey            // the keys of pending
@@ -29,34 +29,37 @@ type partitionKey struct {
 }
 
 type proposal struct {
-	control.ISRChange
-	done func(control.ISRState, *kerr.Error)
+	ISRChange
+	done func(ISRState, *kerr.Error)
 }
 
-func newISRChanges(l *link) *isrChanges {
-	c := &isrChanges{link: l, channel: l.newChannel(l.options.Config.RequestTimeout), pending: map[partitionKey]proposal{}}
-	c.timer = l.process.NewTimer(c.send)
+// NewISRChanges takes a channel that carries nothing else.
+func NewISRChanges(channel *Channel, brokerID int32, brokerEpoch func() int64) *ISRChanges {
+	c := &ISRChanges{channel: channel, brokerID: brokerID, brokerEpoch: brokerEpoch, pending: map[partitionKey]proposal{}}
+	c.timer = channel.Process.NewTimer(c.send)
 	return c
 }
 
-func (c *isrChanges) submit(p proposal) {
+// AlterPartition is that of Controller.
+func (c *ISRChanges) AlterPartition(change ISRChange, done func(ISRState, *kerr.Error)) {
+	p := proposal{change, done}
 	key := partitionKey{p.TopicID, p.Partition}
 	if _, busy := c.pending[key]; busy {
-		c.link.process.After(0, func() { p.done(control.ISRState{}, kerr.OperationNotAttempted) })
+		c.channel.Process.After(0, func() { p.done(ISRState{}, kerr.OperationNotAttempted) })
 		return
 	}
 	p.ISR = slices.Clone(p.ISR)
 	c.pending[key], c.order = p, append(c.order, key)
-	c.timer.FireBy(c.link.process.Now())
+	c.timer.FireBy(c.channel.Process.Now())
 }
 
-func (c *isrChanges) send() {
+func (c *ISRChanges) send() {
 	if c.inFlight || len(c.order) == 0 {
 		return
 	}
 	c.inFlight = true
 	count := len(c.order)
-	c.channel.send(c.request(), config.Forever, func(response kmsg.Response, err error) {
+	c.channel.Send(c.request(), config.Forever, func(response kmsg.Response, err error) {
 		c.inFlight = false
 		var answers []func()
 		if err == nil {
@@ -73,8 +76,8 @@ func (c *isrChanges) send() {
 	})
 }
 
-func (c *isrChanges) request() *kmsg.AlterPartitionRequest {
-	request := &kmsg.AlterPartitionRequest{Version: 3, BrokerID: c.link.options.BrokerID, BrokerEpoch: c.link.BrokerEpoch()}
+func (c *ISRChanges) request() *kmsg.AlterPartitionRequest {
+	request := &kmsg.AlterPartitionRequest{Version: 3, BrokerID: c.brokerID, BrokerEpoch: c.brokerEpoch()}
 	positions := map[metadata.TopicID]int{}
 	for _, key := range c.order {
 		if _, known := positions[key.topicID]; !known {
@@ -97,7 +100,7 @@ func (c *isrChanges) request() *kmsg.AlterPartitionRequest {
 
 // settle forgets the proposals that a response answers, and returns their
 // callbacks, which may well propose again.
-func (c *isrChanges) settle(response *kmsg.AlterPartitionResponse) (answers []func()) {
+func (c *ISRChanges) settle(response *kmsg.AlterPartitionResponse) (answers []func()) {
 	for _, topic := range response.Topics {
 		for _, result := range topic.Partitions {
 			key := partitionKey{topic.TopidID, result.Partition}
@@ -106,7 +109,7 @@ func (c *isrChanges) settle(response *kmsg.AlterPartitionResponse) (answers []fu
 				continue
 			}
 			delete(c.pending, key)
-			state := control.ISRState{
+			state := ISRState{
 				Leader: result.LeaderID, LeaderEpoch: result.LeaderEpoch, PartitionEpoch: result.PartitionEpoch,
 				ISR: slices.Clip(slices.Clone(result.ISR)), Recovery: metadata.RecoveryState(result.LeaderRecoveryState),
 			}
