@@ -26,6 +26,7 @@ type Anomaly struct {
 	Group string           // of an anomaly of a consumer group
 	Total int64            // of a WrongTotal: what the amounts add up to
 	Trim  event.LogTrimmed // of a PrematureDeletion, by Brokers[0]
+	Path  string           // of a NonlinearizableZnode
 
 	// Brokers and Epoch place an anomaly found by Replication. The first broker is at fault.
 	Brokers []int32

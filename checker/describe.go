@@ -92,6 +92,9 @@ func (a Anomaly) describeInvariant() string {
 	if len(a.Brokers) == 0 {
 		return a.Kind.Meaning()
 	}
+	if text := a.describeZooKeeper(); text != "" {
+		return text
+	}
 	var what string
 	switch a.Kind {
 	case TwoLeaders:

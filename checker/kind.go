@@ -58,6 +58,10 @@ const (
 	SequenceHole          Kind = "sequence-hole"
 	SequenceReused        Kind = "sequence-reused"
 	SkippedRecovery       Kind = "skipped-recovery"
+
+	TwoControllers       Kind = "two-controllers"
+	DeposedController    Kind = "deposed-controller"
+	NonlinearizableZnode Kind = "nonlinearizable-znode"
 )
 
 var meanings = [...]struct {
@@ -110,6 +114,9 @@ var meanings = [...]struct {
 	{SequenceHole, "a partition took a producer's later batch first, and refuses the earlier one for good"},
 	{SequenceReused, "a partition took two different batches under one producer id, epoch and sequence"},
 	{SkippedRecovery, "a broker passed for cleanly shut down with a log that it had not recovered since a crash"},
+	{TwoControllers, "two brokers acted as the controller in one epoch"},
+	{DeposedController, "a controller acted after its successor"},
+	{NonlinearizableZnode, "no single order explains the outcomes of the writes to ZooKeeper"},
 }
 
 // Kinds lists every kind, in the order that results use.

@@ -24,6 +24,10 @@ type Replication struct {
 	// come in any order, so the members of ISRs are checked once time moves on.
 	unsettled bool
 
+	controllers controllers
+	znodes      znodes
+	gaveUp      bool
+
 	decisions decisions
 	anomalies []Anomaly
 	losses    []Loss
@@ -34,6 +38,7 @@ func NewReplication() *Replication {
 	return &Replication{
 		byName: map[event.Partition]*partitionModel{}, registeredAt: map[int32]time.Duration{},
 		incarnatedAt: map[int32]time.Duration{}, fenced: map[int32]bool{}, decisions: newDecisions(),
+		controllers: controllers{holders: map[int32]int32{}, obeyed: map[int32]int32{}},
 	}
 }
 
@@ -121,17 +126,21 @@ func (r *Replication) observeRare(entry event.Entry) {
 	case event.NodeStarted:
 		r.registeredAt[entry.Node] = never
 	case event.BrokerRegistered:
-		r.registeredAt[e.Broker], r.incarnatedAt[e.Broker] = r.now, r.now
+		if r.registeredAt[e.Broker], r.unsettled = r.now, true; e.Ephemeral {
+			return
+		}
+		r.incarnatedAt[e.Broker] = r.now
 		for _, p := range r.partitions {
 			if !p.deleted && slices.Contains(p.state().Replicas, e.Broker) {
 				p.registered(p.replica(e.Broker), e.Clean)
 			}
 		}
-		r.unsettled = true
 	case event.BrokerFenced:
 		r.fenced[e.Broker], r.unsettled = true, true
 	case event.BrokerUnfenced:
 		r.fenced[e.Broker] = false
+	default:
+		r.observeZooKeeper(entry)
 	}
 }
 
@@ -140,7 +149,9 @@ func (r *Replication) observeRare(entry event.Entry) {
 // instants, or at the end.
 func (r *Replication) Anomalies() []Anomaly {
 	r.settle()
-	return r.anomalies
+	var ofZnodes []Anomaly
+	ofZnodes, r.gaveUp = r.znodes.check()
+	return append(slices.Clip(r.anomalies), ofZnodes...)
 }
 
 // Losses returns every time that committed records were dropped, in order.
