@@ -38,6 +38,8 @@ var reasons = map[string]string{
 	"offsets.retention.minutes": "Kafka forgets the positions of a group that has had no members for this long.",
 	"transaction.version": "In version 1 nothing tells one transaction of a producer from the next, " +
 		"so a delayed request to end one can end another.",
+	"controller": "ZooKeeper mode lacks what later releases added to keep data safe: a broker that comes back with less data is still trusted, " +
+		"and a delayed request to end one transaction can end another.",
 	"commit": "The application saves its position before it has processed the records. " +
 		"If it stops in between, its successor starts after them.",
 	"idempotent": "Kafka delivers again whatever was processed but not yet committed. The application has to recognise such records.",

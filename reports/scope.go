@@ -35,7 +35,7 @@ func scopeOf(sweep *campaign.Sweep) (checked, untouched []string) {
 func untested(sweep *campaign.Sweep, features []string) []Fact {
 	var faults, marks []string
 	for _, info := range nemesis.Kinds() {
-		if sweep.Faults[info.Kind] == 0 {
+		if sweep.Faults[info.Kind] == 0 && (!info.ZooKeeperOnly || sweep.Plan.Scenario.Stage().ZooKeeper) {
 			faults = append(faults, string(info.Kind))
 		}
 	}

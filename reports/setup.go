@@ -112,6 +112,9 @@ func clusterOf(s *scenario.Scenario) []Fact {
 	if c.Dedicated {
 		controllers = "and " + count(c.Controllers, "dedicated controller")
 	}
+	if c.Controller == scenario.ZooKeeper {
+		controllers = "and " + count(c.Controllers, "ZooKeeper server")
+	}
 	topics := make([]string, len(s.Topics))
 	for i, topic := range s.Topics {
 		topics[i] = fmt.Sprintf("%s (%s)", topic.Name, count(topic.Partitions, "partition"))

@@ -52,7 +52,7 @@ func (t *trial) blame(a checker.Anomaly) blame {
 		b = t.blameReordering(a)
 	}
 	for _, explain := range []func(checker.Anomaly) blame{
-		t.blameReuse, t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameIdempotence, t.blameDamaged, t.blameStall,
+		t.blameReuse, t.blameGroups, t.blameTransactions, t.blameLifecycle, t.blameIdempotence, t.blameDamaged, t.blameZooKeeper, t.blameStall,
 	} {
 		if b.cause != CauseBug {
 			break

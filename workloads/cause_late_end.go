@@ -26,7 +26,7 @@ func (t *trial) blameLateEnd(witness []checker.Evidence) blame {
 	}
 	for _, evidence := range witness {
 		if late, found := t.lateEndOf(evidence.Transaction); found {
-			return blame{cause: CauseKafka, ticket: ticketLateEnd, advice: []string{adviseVersion2}, story: func() []string {
+			return blame{cause: CauseKafka, ticket: ticketLateEnd, advice: []string{t.orKRaft(adviseVersion2)}, story: func() []string {
 				return t.tellLateEnd(late, evidence)
 			}}
 		}

@@ -149,7 +149,7 @@ func (t *trial) blameLeadership(partition event.Partition, fate checker.Fate) bl
 	case fate.MinISR < 2:
 		return settings(adviseMinISR)
 	case !t.scenario.Broker.EligibleLeaderReplicas:
-		return settings(adviseELR)
+		return settings(t.orKRaft(adviseELR))
 	case t.electedUncleanly(partition, fate.CommittedAt, by.Time): // which left one replica where the ELR had held others
 		return settings(adviseCleanOnly)
 	default:

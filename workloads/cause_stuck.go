@@ -51,7 +51,7 @@ func (t *trial) healedAt() time.Duration {
 // blameFencing looks for brokers whose sessions end between two heartbeats.
 func (t *trial) blameFencing() blame {
 	b, usual := &t.scenario.Broker, config.DefaultBroker()
-	if b.HeartbeatInterval < b.SessionTimeout {
+	if b.HeartbeatInterval < b.SessionTimeout || b.ZooKeeper.Enabled {
 		return blameBug()
 	}
 	if _, fenced := firstEntry(t.chronicle, 0, t.world.Now(), func(event.BrokerFenced) bool { return true }); !fenced {
@@ -65,7 +65,7 @@ func (t *trial) blameFencing() blame {
 // ended. If it is a controller too, its exit brings an election, which renews every session.
 func (t *trial) blameRegistration() blame {
 	b, usual := &t.scenario.Broker, config.DefaultBroker()
-	if b.SessionTimeout < b.InitialRegistrationTimeout {
+	if b.SessionTimeout < b.InitialRegistrationTimeout || b.ZooKeeper.Enabled {
 		return blameBug()
 	}
 	halt, halted := firstEntry(t.chronicle, t.healedAt(), t.world.Now(), func(e event.NodeStopped) bool { return e.Reason != "" })
@@ -134,6 +134,11 @@ func (t *trial) blameLongWaits(ofConsumer bool) blame {
 		wait{"broker.controller.quorum.request.timeout.ms", b.QuorumRequestTimeout, usual.QuorumRequestTimeout, pauseMax},
 		wait{"broker.controller.quorum.retry.backoff.ms", b.QuorumRetryBackoff, usual.QuorumRetryBackoff, pauseMax},
 	)
+	if z, usual := &b.ZooKeeper, usual.WithZooKeeper().ZooKeeper; z.Enabled {
+		waits = append(waits, wait{"broker.zookeeper.session.timeout.ms", z.SessionTimeout, usual.SessionTimeout, program.WaitMax},
+			wait{"broker.controller.socket.timeout.ms", z.PushTimeout, usual.PushTimeout, 4 * pauseMax},
+			wait{"broker.controlled.shutdown.retry.backoff.ms", z.ShutdownBackoff, usual.ShutdownBackoff, pauseMax})
+	}
 	if t.scenario.Workload.Program.UsesTransactions() {
 		waits = append(waits, wait{"broker.add.partitions.to.txn.retry.backoff.ms", b.Transactions.AddPartitionsBackoff, usual.Transactions.AddPartitionsBackoff, pauseMax})
 	}

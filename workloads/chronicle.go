@@ -23,6 +23,8 @@ type chronicle struct {
 	changed        sim.Signal
 	anomalies      []checker.Anomaly // once the run has been judged
 	cuts           []transactionCut  // nil until a cause is sought among them
+	oversights     []oversight       // likewise
+	ensembleLeader int32             // zero before the first is elected
 	copyTo         event.Sink        // takes every event; nil unless the run is being recorded
 }
 
@@ -71,6 +73,10 @@ func (c *chronicle) observe(entry event.Entry) {
 	case event.LogCompacted:
 		c.mark(MarkCompaction, e.RecordsRemoved > 0)
 		c.mark(MarkTombstoneRemoved, e.TombstonesRemoved > 0)
+	case event.ZnodeWriteSent, event.ZnodeWriteAnswered:
+		return
+	default:
+		c.noteZooKeeper(entry)
 	}
 	c.entries = append(c.entries, entry)
 	c.changed.Notify()

@@ -39,6 +39,8 @@ var hazards = map[string]struct {
 	"abort-without-rewind":  {checker.NeverProcessed, workloads.CauseApplication},
 	"transaction-version-1": {checker.OpenTransactionRead, workloads.CauseKafka},
 
+	"zookeeper-last-replica": {checker.LostWrite, workloads.CauseSettings},
+
 	"slow-table-scan": {checker.MissedTombstone, workloads.CauseSettings},
 }
 

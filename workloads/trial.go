@@ -160,7 +160,7 @@ func (t *trial) deadline() time.Duration {
 	s, bound := t.scenario, 5*time.Minute
 	for _, timeout := range []time.Duration{
 		s.Producer.DeliveryTimeout, s.Consumer.RequestTimeout,
-		s.Broker.SessionTimeout, s.Broker.ReplicaSocketTimeout, s.Broker.ReplicaLagTimeMax, s.Broker.ReplicaFetchBackoff,
+		s.Broker.SilenceMax(), s.Broker.ReplicaSocketTimeout, s.Broker.ReplicaLagTimeMax, s.Broker.ReplicaFetchBackoff,
 	} {
 		bound += min(timeout, program.WaitMax)
 	}

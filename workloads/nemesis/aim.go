@@ -36,6 +36,8 @@ func (n *Nemesis) holdersOf(s selector, at moment, random *sim.Rand) []int32 {
 	switch {
 	case s.word == roleController:
 		return []int32{n.view.controller}
+	case s.word == roleZooKeeperLeader:
+		return []int32{n.view.ensembleLeader}
 	case s.word == roleGroups:
 		return n.view.coordinator(event.OffsetsTopic, random)
 	case s.word == roleTransactions:

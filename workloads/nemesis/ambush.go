@@ -35,7 +35,7 @@ func (d *drawer) ambush(at Duration) {
 		d.add(d.opener(Fault{At: at, Kind: kind, For: d.between(time.Millisecond, 2*time.Second)}, w.trigger))
 	}
 	if slices.Contains(d.permitted, DelayRequest) {
-		d.add(d.inLane(Fault{At: at, Kind: DelayRequest, For: width}, sim.Pick(d.random, w.lanes)))
+		d.add(d.inLane(Fault{At: at, Kind: DelayRequest, For: width}, sim.Pick(d.random, d.stage.inMode(w.lanes))))
 	}
 	trigger, _ := w.trigger.info()
 	for range 1 + d.random.Int(2) {

@@ -35,7 +35,7 @@ func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Sch
 	d := &drawer{
 		random: sim.NewRand(seed, "schedule"), stage: stage, duration: duration,
 		harsh: profile.Severity == Harsh, frantic: profile.Severity == Frantic,
-		permitted: slices.DeleteFunc(slices.Clone(profile.permitted()), func(kind Kind) bool { return !stage.offers(kind) }),
+		permitted: slices.DeleteFunc(profile.permitted(), func(kind Kind) bool { return !stage.offers(kind) }),
 	}
 	d.triggers = slices.DeleteFunc(Triggers(), func(info TriggerInfo) bool {
 		return !stage.awaits(info.Trigger) || info.Trigger.franticOnly() && !d.frantic
@@ -174,7 +174,7 @@ func (d *drawer) target(kind Kind) Target {
 		Target(sim.Pick(d.random, d.stage.nodes())), Target(sim.Pick(d.random, d.stage.nodes())),
 		d.role(roleLeader), d.role(roleLeader), d.role(roleFollower), d.role(roleFollowers),
 		roleController, roleController, Target(sim.Pick(d.random, d.stage.Racks)),
-	}))
+	}, d.stage.ensembleTargets()))
 }
 
 func (d *drawer) isClient(target Target) bool {

@@ -28,6 +28,7 @@ func TestDrawnFaultsCanBePlayedAndStored(t *testing.T) {
 		if rapid.Bool().Draw(t, "plain") {
 			stage.Growable, stage.Groups, stage.Transactions = "", false, false
 		}
+		stage.ZooKeeper = rapid.Bool().Draw(t, "ZooKeeper")
 		profile := nemesis.Profile{Severity: rapid.SampledFrom([]nemesis.Severity{nemesis.Default, nemesis.Frantic, nemesis.Harsh}).Draw(t, "severity")}
 		duration := time.Duration(rapid.IntRange(1, 600).Draw(t, "seconds")) * time.Second
 		schedule := nemesis.Draw(profile, stage, duration, rapid.Uint64().Draw(t, "seed"))
@@ -60,6 +61,7 @@ func TestProfilesDrawTheirKindsAndNoOthers(t *testing.T) {
 	var usual, harsh, frantic []nemesis.Kind
 	for _, info := range nemesis.Kinds() {
 		switch {
+		case info.ZooKeeperOnly:
 		case info.HarshOnly:
 			harsh = append(harsh, info.Kind)
 		case info.FranticOnly:
@@ -73,6 +75,7 @@ func TestProfilesDrawTheirKindsAndNoOthers(t *testing.T) {
 	assert.ElementsMatch(t, slices.Concat(usual, harsh), kindsDrawn(t, "harsh"))
 	assert.ElementsMatch(t, slices.Concat(usual, frantic), kindsDrawn(t, "frantic"))
 	assert.ElementsMatch(t, []nemesis.Kind{nemesis.Clog, nemesis.BitRot}, kindsDrawn(t, "harsh:clog, bit-rot"))
+	assert.ElementsMatch(t, usual, append(kindsDrawn(t, "default:-crash, -pause"), nemesis.Crash, nemesis.Pause))
 }
 
 func TestBadProfilesSayWhy(t *testing.T) {

@@ -108,7 +108,7 @@ func (s Stage) lanes() []lane {
 	add(s.Groups, "JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat", "OffsetCommit", "OffsetFetch")
 	add(s.Transactions, "Produce", "InitProducerID", "AddPartitionsToTxn", "EndTxn", "EndTxn", "WriteTxnMarkers", "WriteTxnMarkers")
 	add(s.Groups && s.Transactions, "TxnOffsetCommit")
-	return lanes
+	return s.inMode(lanes)
 }
 
 // inLane aims a fault at the requests of a lane, whoever sends them. Since

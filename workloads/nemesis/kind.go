@@ -38,6 +38,8 @@ const (
 	SlowRequests  Kind = "slow-requests"
 	MoveLeader    Kind = "move-leader"
 	Detour        Kind = "detour"
+
+	DeposeController Kind = "depose-controller"
 )
 
 // KindInfo describes a kind of fault.
@@ -47,6 +49,8 @@ type KindInfo struct {
 	HarshOnly bool   `json:"harsh_only"`
 	// FranticOnly kinds are drawn by other profiles only if they name them.
 	FranticOnly bool `json:"frantic_only"`
+	// ZooKeeperOnly kinds have nothing to act on in KRaft mode.
+	ZooKeeperOnly bool `json:"zookeeper_only,omitempty"`
 
 	device device
 }
@@ -95,6 +99,7 @@ var kinds = []KindInfo{
 	{Kind: SlowRequests, device: network, FranticOnly: true, About: "Holds back many of the target's requests of one type, or their answers."},
 	{Kind: MoveLeader, device: cluster, FranticOnly: true, About: "Makes another member of the ISR the preferred replica, and elects it."},
 	{Kind: Detour, device: cluster, FranticOnly: true, About: "Has all nodes and clients take a rare but legal path."},
+	{Kind: DeposeController, device: cluster, ZooKeeperOnly: true, About: "Deletes /controller in ZooKeeper, as an operator does to force an election."},
 }
 
 // Kinds lists every kind of fault.

@@ -61,7 +61,7 @@ type Nemesis struct {
 // New returns a nemesis that does nothing yet. It must Observe the cluster from its start.
 func New(world *sim.World, setting Setting) *Nemesis {
 	n := &Nemesis{setting: setting, world: world}
-	n.view = view{controller: event.NoLeader, byName: map[event.Partition]*partitionView{}}
+	n.view = view{controller: event.NoLeader, ensembleLeader: event.NoLeader, byName: map[event.Partition]*partitionView{}}
 	for _, member := range setting.Cluster.Nodes() {
 		n.view.servers = append(n.view.servers, newServer(member))
 		n.machines = append(n.machines, member.Machine())
@@ -153,6 +153,7 @@ func (n *Nemesis) skip(fault Fault, reason string) {
 
 func (n *Nemesis) prepare(fault Fault, at moment) *action {
 	a := &action{Nemesis: n, fault: fault, random: sim.NewRand(uint64(fault.Choice), "fault")}
+	a.port = a.ports()[0]
 	a.targets, a.partition = n.aim(fault.Target, at, a.random), at.partition
 	a.peers = without(n.machines, a.targets)
 	if fault.Peers != "" || len(a.peers) == 0 {

@@ -29,6 +29,8 @@ func (a *action) operate() {
 		operator.Reassign(p.Partition, brokers[:p.replicationFactor])
 	case MoveLeader:
 		a.moveLeader()
+	case DeposeController:
+		a.setting.Cluster.DeposeController()
 	case Detour:
 		a.until(a.world.Switch(a.fault.Path))
 	case AddPartition:

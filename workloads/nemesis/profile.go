@@ -23,10 +23,12 @@ const (
 	Harsh Severity = "harsh"
 )
 
-// Profile says which faults a seed may draw. It is written SEVERITY[:KIND,...].
+// Profile says which faults a seed may draw. It is written SEVERITY[:KIND,...],
+// where a kind after a minus sign is left out.
 type Profile struct {
 	Severity Severity
 	Kinds    []Kind // if empty, all that the severity has
+	Except   []Kind
 }
 
 // ParseProfile reads a profile such as "default" or "harsh:power-loss,crash".
@@ -45,10 +47,13 @@ func ParseProfile(text string) (Profile, error) {
 		return Profile{}, fmt.Errorf("the profile none takes no kinds of fault, but got %q", list)
 	}
 	for word := range strings.SplitSeq(list, ",") {
-		kind := Kind(strings.TrimSpace(word))
+		name, excepted := strings.CutPrefix(strings.TrimSpace(word), "-")
+		kind := Kind(name)
 		switch info, known := kind.info(); {
 		case !known:
 			return Profile{}, unknownKind(kind)
+		case excepted:
+			profile.Except = append(profile.Except, kind)
 		case info.HarshOnly && profile.Severity != Harsh:
 			return Profile{}, fmt.Errorf("%s is beyond the default profile: write harsh:%[1]s", kind)
 		case !slices.Contains(profile.Kinds, kind):
@@ -59,10 +64,14 @@ func ParseProfile(text string) (Profile, error) {
 }
 
 func (p Profile) String() string {
-	if len(p.Kinds) == 0 {
+	words := slices.Clone(p.Kinds)
+	for _, kind := range p.Except {
+		words = append(words, "-"+kind)
+	}
+	if len(words) == 0 {
 		return string(p.Severity)
 	}
-	return string(p.Severity) + ":" + join(p.Kinds, ",")
+	return string(p.Severity) + ":" + join(words, ",")
 }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -75,6 +84,10 @@ func (p *Profile) UnmarshalText(text []byte) (err error) {
 }
 
 func (p Profile) permitted() []Kind {
+	return slices.DeleteFunc(slices.Clone(p.named()), func(kind Kind) bool { return slices.Contains(p.Except, kind) })
+}
+
+func (p Profile) named() []Kind {
 	if len(p.Kinds) > 0 || p.Severity == None {
 		return p.Kinds
 	}

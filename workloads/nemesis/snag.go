@@ -25,12 +25,13 @@ func keyOf(request string) (key int16, known bool) {
 func (a *action) snag(caught func(from, to string) (request, response time.Duration)) (disarm func()) {
 	const keyEnd = 6 // after the size of the frame
 	key, _ := keyOf(a.fault.Request)
-	return a.setting.Network.Snag(netsim.Snag{
-		Route: a.route(a.targets, a.peers), Caught: caught,
-		Matches: func(written []byte) bool {
-			return len(written) >= keyEnd && int16(binary.BigEndian.Uint16(written[keyEnd-2:])) == key
-		},
-	})
+	matches := func(written []byte) bool {
+		return len(written) >= keyEnd && int16(binary.BigEndian.Uint16(written[keyEnd-2:])) == key
+	}
+	if codes := zooKeeperCodes(a.fault.Request); codes != nil {
+		matches = matchesZooKeeper(codes)
+	}
+	return a.setting.Network.Snag(netsim.Snag{Route: a.route(a.targets, a.peers), Caught: caught, Matches: matches})
 }
 
 // lurk has the fault strike when one of its targets next sends its type of request.

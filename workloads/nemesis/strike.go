@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/kafsim/kafsim/netsim"
-	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
 )
@@ -28,6 +27,7 @@ type action struct {
 	targets   []*sim.Machine
 	peers     []*sim.Machine  // the other side of a network fault
 	partition event.Partition // the trigger's, if it has one
+	port      int             // that a network fault is striking
 	random    *sim.Rand
 	files     []string
 	undo      []func() // what ends it
@@ -36,7 +36,9 @@ type action struct {
 func (a *action) perform() {
 	switch info, _ := a.fault.Kind.info(); info.device {
 	case network:
-		a.breakNetwork()
+		for _, a.port = range a.ports() {
+			a.breakNetwork()
+		}
 	case process, hardware, storage, application:
 		for _, s := range a.serversOf(a.targets) {
 			a.breakServer(s)
@@ -126,14 +128,7 @@ func (a *action) swizzle() {
 }
 
 func (a *action) route(from, to []*sim.Machine) netsim.Route {
-	route := netsim.Route{From: from, To: to}
-	switch a.fault.Listener {
-	case DataListener:
-		route.Port = node.DataPort
-	case ControllerListener:
-		route.Port = node.ControllerPort
-	}
-	return route
+	return netsim.Route{From: from, To: to, Port: a.port}
 }
 
 func (a *action) breakServer(s *server) {

@@ -15,6 +15,7 @@ import (
 //   - a group: "all", "nodes", "brokers", "controllers", "clients";
 //   - a "group-coordinator" or "transaction-coordinator" that is in use;
 //   - the active "controller", or the "subject" of the fault's trigger;
+//   - in ZooKeeper mode, the whole "zookeeper" ensemble or the "zookeeper-leader";
 //   - a role in a partition: "leader of orders-0", "follower of orders-0" (one
 //     of them), "followers of orders-0", "isr of orders-0". Without "of", the
 //     partition is the trigger's.
@@ -33,6 +34,8 @@ type Stage struct {
 	Growable string
 	// Groups and Transactions say whether the workload uses those coordinators.
 	Groups, Transactions bool
+	// ZooKeeper says that Controllers are the ensemble, and that the active controller is among Brokers.
+	ZooKeeper bool
 }
 
 // The words of a Target that are no machine's or rack's name.
@@ -85,7 +88,7 @@ func (t Target) selectors() ([]selector, error) {
 
 // offers reports whether a fault of the kind has anything to act on.
 func (s Stage) offers(kind Kind) bool {
-	return (kind != AddPartition || s.Growable != "") && (kind != DeleteGroup || s.Groups)
+	return (kind != AddPartition || s.Growable != "") && (kind != DeleteGroup || s.Groups) && (kind != DeposeController || s.ZooKeeper)
 }
 
 // coordinators lists the roles of the coordinators that are in use.
@@ -125,6 +128,11 @@ func (s Stage) group(word string) (names []string, ok bool) {
 	case allBrokers:
 		return s.Brokers, true
 	case allControllers:
+		return s.Controllers, true
+	case allZooKeeper:
+		if !s.ZooKeeper {
+			return nil, false
+		}
 		return s.Controllers, true
 	case allClients:
 		return s.Clients, true

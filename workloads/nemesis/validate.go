@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,9 @@ func (f Fault) Validate(stage Stage) error {
 	}
 	if err := errors.Join(f.validateTimes(), f.validateFields(info.device)); err != nil {
 		return err
+	}
+	if !stage.ZooKeeper && (info.ZooKeeperOnly || zooKeeperCodes(f.Request) != nil) {
+		return fmt.Errorf("%s needs ZooKeeper mode: set cluster.controller=zookeeper", cmp.Or(f.Request, string(f.Kind)))
 	}
 	if !stage.offers(f.Kind) {
 		return fmt.Errorf("this workload leaves no room for %s", f.Kind)
@@ -91,7 +95,7 @@ func (f Fault) validateFields(device device) error {
 	case f.Kind == Detour && !slices.Contains(Detours(), f.Path):
 		return fmt.Errorf("unknown path %q: use one of %s", f.Path, join(Detours(), ", "))
 	}
-	if _, known := keyOf(f.Request); f.Kind.takesRequest() && !known {
+	if _, known := keyOf(f.Request); f.Kind.takesRequest() && !known && zooKeeperCodes(f.Request) == nil {
 		return fmt.Errorf("unknown request %q: use a name from Kafka's protocol, such as Produce or EndTxn", f.Request)
 	}
 	return nil
@@ -109,6 +113,10 @@ func (f Fault) validateTarget(target Target, stage Stage, device device) error {
 		switch {
 		case device == application && !isClient:
 			return fmt.Errorf("%s strikes clients, not %s", f.Kind, s.word)
+		case s.word == allZooKeeper || s.word == roleZooKeeperLeader:
+			if !stage.ZooKeeper {
+				return fmt.Errorf("%s needs ZooKeeper mode: set cluster.controller=zookeeper", s.word)
+			}
 		case s.word == roleGroups || s.word == roleTransactions:
 			if !slices.Contains(stage.coordinators(), Target(s.word)) {
 				return fmt.Errorf("this workload has no %s", s.word)

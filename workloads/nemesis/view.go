@@ -9,10 +9,11 @@ import (
 
 // view is the cluster as its events show it.
 type view struct {
-	servers    []*server // by node id, from 1
-	controller int32     // the latest elected, or event.NoLeader
-	partitions []*partitionView
-	byName     map[event.Partition]*partitionView
+	servers        []*server // by node id, from 1
+	controller     int32     // the latest elected, or event.NoLeader
+	ensembleLeader int32     // likewise
+	partitions     []*partitionView
+	byName         map[event.Partition]*partitionView
 }
 
 type partitionView struct {
@@ -31,6 +32,8 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 	switch e := entry.Event.(type) {
 	case event.ControllerElected:
 		v.controller = entry.Node
+	case event.EnsembleElected:
+		v.ensembleLeader = entry.Node
 	case event.NodeStopped:
 		v.server(entry.Node).stopped()
 		if !e.Clean {
@@ -39,7 +42,7 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 	case event.BrokerRegistered:
 		s := v.server(e.Broker)
 		s.registered, s.serving = s.node.Running(), false
-		if !e.Clean {
+		if !e.Clean && !e.Ephemeral {
 			v.noteUnclean(e.Broker)
 		}
 	case event.BrokerUnfenced:

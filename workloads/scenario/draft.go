@@ -111,6 +111,7 @@ func (d *draft) read(root tree.Node) error {
 func (d *draft) contentFields() []field {
 	fields := []field{
 		{"vary", each(tree.Map, settingsMax, d.readChoice)},
+		{nameController, d.setting(scopeCluster, nameController, &d.entries)},
 		{"topics", d.readTopics},
 		{"faults", scalar(func(text string) error {
 			d.faults = new(nemesis.Profile)

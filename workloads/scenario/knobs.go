@@ -25,6 +25,7 @@ func (s *Scenario) knobs() []knob {
 	return append([]knob{
 		{scopeCluster, "brokers", setNumber(&c.Brokers, 1, brokersMax)},
 		{scopeCluster, "controllers", setNumber(&c.Controllers, 1, controllersMax)},
+		{scopeCluster, nameController, setChoice(&c.Controller, KRaft, ZooKeeper)},
 		{scopeCluster, "dedicated", setBool(&c.Dedicated)},
 		{scopeCluster, "racks", setNumber(&c.Racks, 1, brokersMax)},
 		{scopeWorkload, "producers", setNumber(&w.Producers, 1, clientsMax)},

@@ -26,7 +26,7 @@ func (s *Scenario) ConsumerFor(seed uint64) config.Consumer {
 		_, ok := s.values[config.ScopeConsumer][name]
 		return ok
 	}
-	if !given(nameProtocol) && !given(nameAssignors) && random.Percent(40) {
+	if !given(nameProtocol) && !given(nameAssignors) && random.Percent(40) && !s.Broker.ZooKeeper.Enabled {
 		settings.GroupProtocol = config.ProtocolConsumer
 	}
 	switch modern := settings.GroupProtocol == config.ProtocolConsumer; {

@@ -49,6 +49,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 		return nil, err
 	}
 	sourceOf := func(name string) config.Source { return cmp.Or(overridden.sources[name], own.sources[name]) }
+	mode := s.Cluster.chooseController(slices.Concat(d.entries, above))
 	if err := s.Cluster.complete(sourceOf); err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 	if len(topics) == 0 {
 		topics = []topicDraft{{name: reference.topics[0].name}}
 	}
-	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), overridden.rest); err != nil {
+	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), slices.Concat(overridden.rest, mode)); err != nil {
 		return nil, err
 	}
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
@@ -122,6 +123,7 @@ func (s *Scenario) resolveTopics(topics []topicDraft, below, above []config.Entr
 		topic.Settings = resolved.Values[config.ScopeTopic]
 		s.Topics = append(s.Topics, topic)
 		s.Broker, s.Producer, s.Consumer, s.values = resolved.Broker, resolved.Producer, resolved.Consumer, resolved.Values
+		delete(s.values[config.ScopeBroker], config.NameZooKeeperConnect) // Cluster.Controller stands for it
 		s.Ignored = appendNew(s.Ignored, resolved.Ignored...)
 		s.noteSafety(topic, shape, resolved)
 	}

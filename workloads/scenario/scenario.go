@@ -58,6 +58,8 @@ type Cluster struct {
 	// first Controllers brokers are also the voters.
 	Dedicated bool `json:"dedicated"`
 	Racks     int  `json:"racks"` // from 1 to Brokers
+	// Controller is empty or ZooKeeper. Then Controllers counts the servers of the ensemble, which are always Dedicated.
+	Controller Controller `json:"controller,omitempty"`
 }
 
 // Topic is a topic that a run creates before its traffic starts.
@@ -80,6 +82,7 @@ func (s *Scenario) Stage() nemesis.Stage {
 		Racks:       numbered("rack", 1, s.Cluster.Racks),
 	}
 	stage.Groups, stage.Transactions = s.Workload.Program.UsesGroups(), s.Workload.Program.UsesTransactions()
+	stage.ZooKeeper = s.Cluster.Controller == ZooKeeper
 	if s.Workload.Grow {
 		stage.Growable = s.Topics[0].Name
 	}

@@ -10,7 +10,7 @@ import (
 
 // Event says what a node did, as a clause without its subject.
 func Event(e event.Event) string {
-	for _, describe := range []func(event.Event) string{ofReplica, ofNode, ofCoordinator} {
+	for _, describe := range []func(event.Event) string{ofReplica, ofNode, ofCoordinator, ofZooKeeper} {
 		if text := describe(e); text != "" {
 			return text
 		}
@@ -93,7 +93,7 @@ func ofNode(e event.Event) string {
 	case event.ControllerElected:
 		return fmt.Sprintf("becomes the active controller in term %d", e.Term)
 	case event.BrokerRegistered:
-		return fmt.Sprintf("registers %s with broker epoch %d", Node(e.Broker), e.Epoch) + when(!e.Clean, ", without proof of a clean shutdown")
+		return fmt.Sprintf("registers %s with broker epoch %d", Node(e.Broker), e.Epoch) + when(!e.Clean && !e.Ephemeral, ", without proof of a clean shutdown")
 	case event.BrokerFenced:
 		return "fences " + Node(e.Broker)
 	case event.BrokerUnfenced:

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,6 +72,14 @@ func (c *Capture) Err() error { return c.err }
 func (c *Capture) Observe(packet workloads.Packet) {
 	switch {
 	case packet.Port != node.DataPort && !c.exact:
+	case packet.Kind == netsim.PacketData && packet.Port == node.ZooKeeperPort:
+		if !packet.Arrived {
+			for segment := range slices.Chunk(packet.Data, segmentSizeMax) {
+				c.write(packet, segment)
+			}
+		} else {
+			c.flow(packet.Connection, packet.ToListener).arrived += uint32(len(packet.Data))
+		}
 	case packet.Kind == netsim.PacketData:
 		c.reader.Observe(packet)
 	case !packet.Arrived:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/netsim"
+	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/workloads"
 )
 
@@ -60,9 +61,9 @@ func NewReader(visit func(*Message)) *Reader {
 	return &Reader{visit: visit, connections: map[int]*connection{}, topics: map[[16]byte]string{}}
 }
 
-// Observe takes a run's next packet.
+// Observe takes a run's next packet. It passes over ZooKeeper's, which are not in Kafka's protocol.
 func (r *Reader) Observe(packet workloads.Packet) {
-	if packet.Kind != netsim.PacketData {
+	if packet.Kind != netsim.PacketData || packet.Port == node.ZooKeeperPort {
 		return
 	}
 	c := r.connections[packet.Connection]

@@ -67,6 +67,10 @@ func (f *follower) stepOf(entry workloads.Event) (step Step, concerns bool) {
 		return step, e.Partition == f.partition
 	case event.NodeStopped: // a fault speaks for itself
 		concerns, step.minor = !e.Clean && e.Reason != "", true
+	case event.ControllerFenced:
+		concerns, step.minor = true, true
+	case event.SessionEnded:
+		concerns, step.minor = e.Expired && e.Broker != event.NoLeader, true
 	case event.BecameLeader:
 		concerns, step.minor = e.Partition == f.partition && !f.hasTold(entry), true
 	case event.LogCompacted:
