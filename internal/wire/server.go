@@ -71,6 +71,17 @@ func Handle[R kmsg.Request](s *Server, versionMin, versionMax int16, handle func
 	s.apis[key] = api{versionMin, versionMax, func(call *Call, request kmsg.Request) { handle(call, request.(R)) }}
 }
 
+// NoVersion is the limit that withdraws a request type altogether.
+const NoVersion int16 = -1
+
+// Limit lowers the highest version of a request type that is already handled.
+func (s *Server) Limit(key kmsg.Key, versionMax int16) {
+	a := &s.apis[key]
+	if a.versionMax = min(a.versionMax, versionMax); a.versionMax < a.versionMin {
+		a.handle = nil
+	}
+}
+
 // Listen starts to accept connections.
 func (s *Server) Listen() {
 	s.network.Listen(s.process, s.options.Port, func(conn *netsim.Conn) {

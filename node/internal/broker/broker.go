@@ -97,6 +97,9 @@ func Start(process *sim.Process, network *netsim.Network, files *disk.FS, option
 	b.serveInspection()
 	b.serveGroups()
 	b.serveTransactions()
+	if settings.ZooKeeper.Enabled {
+		b.limitToZooKeeperMode()
+	}
 	return b
 }
 

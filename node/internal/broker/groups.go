@@ -28,6 +28,7 @@ func (b *Broker) serveGroups() {
 	serveGroup(b, 0, 5, c.SyncGroup)
 	serveGroup(b, 0, 4, c.Heartbeat)
 	serveGroup(b, 0, 5, c.LeaveGroup)
+	serveGroup(b, 0, 1, c.ConsumerGroupHeartbeat)
 
 	serveGroup(b, 2, 10, c.OffsetCommit)
 	serveGroup(b, 0, 6, b.txnOffsetCommit)
@@ -36,12 +37,8 @@ func (b *Broker) serveGroups() {
 
 	serveGroup(b, 0, 5, c.ListGroups)
 	serveGroup(b, 0, 6, c.DescribeGroups)
+	serveGroup(b, 0, 1, c.ConsumerGroupDescribe)
 	serveGroup(b, 0, 3, c.DeleteGroups)
-
-	if !b.options.Config.ZooKeeper.Enabled {
-		serveGroup(b, 0, 1, c.ConsumerGroupHeartbeat)
-		serveGroup(b, 0, 1, c.ConsumerGroupDescribe)
-	}
 }
 
 func serveGroup[R kmsg.Request](b *Broker, versionMin, versionMax int16, handle func(group.Caller, R)) {

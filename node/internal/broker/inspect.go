@@ -21,9 +21,7 @@ func (b *Broker) serveInspection() {
 	wire.Handle(b.server, 0, 0, b.describeProducers)
 	wire.Handle(b.server, 0, 1, b.listConfigResources)
 	wire.Handle(b.server, 0, 1, describeClientQuotas)
-	if !b.options.Config.ZooKeeper.Enabled {
-		forward[*kmsg.DescribeQuorumRequest](b, 0, 2)
-	}
+	forward[*kmsg.DescribeQuorumRequest](b, 0, 2)
 }
 
 func (b *Broker) describeLogDirs(call *wire.Call, request *kmsg.DescribeLogDirsRequest) {

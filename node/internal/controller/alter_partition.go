@@ -82,11 +82,8 @@ func isWellFormed(p *metadata.Partition, isr []int32, recovery metadata.Recovery
 }
 
 // isIneligible keeps out brokers that are not in service (KIP-841), and those
-// that have restarted since the leader saw them in sync (KIP-903).
+// that have restarted since the leader saw them in sync (KIP-903). In ZooKeeper mode leaders name no epochs.
 func (d *decider) isIneligible(member kmsg.AlterPartitionRequestTopicPartitionNewEpochISR) bool {
-	if d.pushes() {
-		return !d.isActive(member.BrokerID)
-	}
 	return !d.isActive(member.BrokerID) && !defect.FencedReplicaJoins.In(d.process) ||
 		member.BrokerEpoch != metadata.NoBrokerEpoch && d.current(member.BrokerID, member.BrokerEpoch) == nil
 }
