@@ -43,6 +43,9 @@ func TestEverySettingHasKafkasTypeAndDefault(t *testing.T) {
 		name := string(setting.Scope) + " " + setting.Name
 		want, declared := kafka[name]
 		delete(kafka, name)
+		if setting.ZooKeeperOnly && !declared {
+			continue
+		}
 		if want.kind == "feature" {
 			want.kind = setting.Type
 		}

@@ -16,6 +16,8 @@ import (
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
+const onlyWithZooKeeper = " Only in ZooKeeper mode."
+
 func newListCommand() *cobra.Command {
 	var asJSON bool
 	subjects := []string{"scenarios", "faults", "triggers", "defects", "settings", "anomalies"}
@@ -77,6 +79,9 @@ func listFaults(asJSON bool) error {
 		if info.FranticOnly {
 			info.About += " Only the profile frantic draws it."
 		}
+		if info.ZooKeeperOnly {
+			info.About += onlyWithZooKeeper
+		}
 		return []string{string(info.Kind), info.About}
 	})
 }
@@ -116,6 +121,9 @@ func listSettings(asJSON bool) error {
 	}
 	heading := "Modelled settings [and their defaults]; --json adds those that are accepted and ignored"
 	return writeList(asJSON, heading, settings, func(s setting) []string {
+		if s.ZooKeeperOnly && s.Name != config.NameZooKeeperConnect {
+			s.Description += onlyWithZooKeeper
+		}
 		return []string{s.ID, fmt.Sprintf("%s [%s]", s.Description, cmp.Or(s.Default, "unset"))}
 	})
 }

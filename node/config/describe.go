@@ -45,8 +45,15 @@ func (b Broker) Describe() []Description {
 			values[s.brokerNames()[0].name] = text
 		}
 	}
+	known := infos
+	if b.ZooKeeper.Enabled {
+		known, values[NameZooKeeperConnect] = infosOfBothModes, simulatedEnsemble
+		for _, s := range b.ZooKeeper.settings() {
+			values[s.name] = s.value.Get()
+		}
+	}
 	var described []Description
-	for _, info := range infos {
+	for _, info := range known {
 		if info.Scope != ScopeBroker || info.Name == nameELRVersion || info.Name == nameTransactionVersion {
 			continue
 		}

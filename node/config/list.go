@@ -32,16 +32,19 @@ type Info struct {
 	TopicName string `json:"topic_name,omitempty"`
 	Secret    bool   `json:"secret,omitempty"`
 	// Safety marks a setting that decides whether records can be lost, duplicated or reordered.
-	Safety      bool   `json:"safety,omitempty"`
-	Description string `json:"description,omitempty"`
+	Safety bool `json:"safety,omitempty"`
+	// ZooKeeperOnly marks a setting of Kafka 3.9 that is ignored in KRaft mode.
+	ZooKeeperOnly bool   `json:"zookeeper_only,omitempty"`
+	Description   string `json:"description,omitempty"`
 }
 
-// List describes every setting of Kafka 4.4, by scope and then by name.
-func List() []Info { return slices.Clone(infos) }
+// List describes every setting of Kafka 4.4 and the modelled ones of ZooKeeper mode, by scope and then by name.
+func List() []Info { return slices.Clone(infosOfBothModes) }
 
 var (
-	scopes = []Scope{ScopeBroker, ScopeTopic, ScopeProducer, ScopeConsumer}
-	infos  = describeAll()
+	scopes           = []Scope{ScopeBroker, ScopeTopic, ScopeProducer, ScopeConsumer}
+	infos            = describeAll()
+	infosOfBothModes = withZooKeeperSettings(infos)
 )
 
 // key identifies a setting.

@@ -24,8 +24,8 @@ func TestListHasEverySettingOnce(t *testing.T) {
 		seen[name] = true
 		counts[info.Scope]++
 	}
-	// As many as Kafka 4.4.0 declares; the broker also has two feature levels.
-	require.Equal(t, map[config.Scope]int{"broker": 379 + 2, "topic": 38, "producer": 120, "consumer": 120}, counts)
+	// As many as Kafka 4.4.0 declares; the broker also has two feature levels, and six settings that left with ZooKeeper.
+	require.Equal(t, map[config.Scope]int{"broker": 379 + 2 + 6, "topic": 38, "producer": 120, "consumer": 120}, counts)
 }
 
 func TestSettingsPageIsCurrent(t *testing.T) {
@@ -70,6 +70,9 @@ func renderRow(info config.Info) string {
 	name, meaning := "`"+info.Name+"`", info.Description
 	if info.Safety {
 		name = "**" + name + "**"
+	}
+	if info.ZooKeeperOnly {
+		name += " ([ZooKeeper mode](zookeeper.md))"
 	}
 	if info.TopicName != "" {
 		meaning = "Default of a topic's `" + info.TopicName + "`."

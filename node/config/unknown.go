@@ -17,6 +17,10 @@ func (r *resolver) admitUnknown(entry Entry) {
 		r.admitMisplaced(entry, meant)
 		return
 	}
+	if name, missed := missedZooKeeperSetting(entry); missed {
+		r.refuse(entry.Source, fmt.Sprintf("unknown %s setting %q: did you mean %s?", entry.Scope, entry.Name, name))
+		return
+	}
 	if !catalog.IsForeign(entry.Name) {
 		if nearest, ok := nearestSetting(entry); ok {
 			r.refuse(entry.Source, fmt.Sprintf("unknown %s setting %q: did you mean %s?", entry.Scope, entry.Name, nearest.relativeTo(entry.Scope)))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kafsim/kafsim/node/config/internal/catalog"
 	"github.com/kafsim/kafsim/node/config/internal/value"
 )
 
@@ -24,7 +25,12 @@ type ZooKeeper struct {
 	ImbalancePercent  int32         // leader.imbalance.per.broker.percentage
 }
 
-const nameZooKeeperConnection = "zookeeper.connection.timeout.ms"
+const (
+	nameZooKeeperConnection = "zookeeper.connection.timeout.ms"
+	nameProcessRoles        = "process.roles"
+	// simulatedEnsemble is the value that is kept of zookeeper.connect. A user's hosts are not ours to store.
+	simulatedEnsemble = "simulated"
+)
 
 func (z *ZooKeeper) settings() []setting {
 	return []setting{
@@ -44,12 +50,38 @@ func (z *ZooKeeper) settings() []setting {
 	}
 }
 
-// ListZooKeeper describes the broker settings that have an effect only in ZooKeeper mode.
-func ListZooKeeper() (described []Info) {
+// withZooKeeperSettings adds that mode's to a sorted list, in place of any of the same name.
+func withZooKeeperSettings(others []Info) []Info {
+	own := []Info{{
+		Scope: ScopeBroker, Name: NameZooKeeperConnect, Type: "string", Support: Modelled,
+		Description: "Chooses ZooKeeper mode, unless it is empty or stands beside process.roles. Its hosts are not used.",
+	}}
 	for _, s := range new(ZooKeeper).settings() {
-		described = append(described, s.describe(ScopeBroker))
+		own = append(own, s.describe(ScopeBroker))
 	}
-	return described
+	all := slices.Clone(others)
+	for _, info := range own {
+		info.ZooKeeperOnly = true
+		if i, found := slices.BinarySearchFunc(all, key{info.Scope, info.Name}, compareInfo); found {
+			all[i] = info
+		} else {
+			all = slices.Insert(all, i, info)
+		}
+	}
+	return all
+}
+
+// missedZooKeeperSetting finds the target of a near miss. Other names that begin alike
+// are ignored, and a slip in zookeeper.connect would quietly test the other mode.
+func missedZooKeeperSetting(entry Entry) (name string, missed bool) {
+	var names []string
+	for _, info := range infosOfBothModes {
+		if info.ZooKeeperOnly && entry.Scope == ScopeBroker {
+			names = append(names, info.Name)
+		}
+	}
+	name, missed = catalog.Nearest(entry.Name, names)
+	return name, missed && name != entry.Name
 }
 
 // WithZooKeeper returns the settings in ZooKeeper mode, with that mode's defaults
@@ -68,11 +100,15 @@ func (b *Broker) SilenceMax() time.Duration {
 // ChoosesZooKeeper reports whether the entry is a zookeeper.connect that chooses
 // ZooKeeper mode. Beside process.roles it does not: a KRaft node has both during a migration.
 func ChoosesZooKeeper(entry Entry, all []Entry) bool {
-	gives := func(e Entry, name string) bool {
-		return e.Scope == ScopeBroker && e.Name == name && strings.TrimSpace(e.Value) != ""
-	}
-	return gives(entry, NameZooKeeperConnect) &&
-		!slices.ContainsFunc(all, func(other Entry) bool { return gives(other, "process.roles") && other.Source.sameLayer(entry.Source) })
+	return entry.givesBrokers(NameZooKeeperConnect) &&
+		!slices.ContainsFunc(all, func(other Entry) bool { return ChoosesKRaft(other) && other.Source.sameLayer(entry.Source) })
+}
+
+// ChoosesKRaft reports whether the entry is a process.roles, which only a KRaft node has.
+func ChoosesKRaft(entry Entry) bool { return entry.givesBrokers(nameProcessRoles) }
+
+func (e Entry) givesBrokers(name string) bool {
+	return e.Scope == ScopeBroker && e.Name == name && strings.TrimSpace(e.Value) != ""
 }
 
 // chooseMode follows the last zookeeper.connect.
@@ -84,7 +120,7 @@ func (r *resolver) chooseMode(entries []Entry) {
 		if ChoosesZooKeeper(entry, entries) {
 			r.Broker = r.Broker.WithZooKeeper()
 			r.given[key{ScopeBroker, entry.Name}] = candidate{entry, position}
-			r.Values[ScopeBroker] = map[string]string{entry.Name: "simulated"} // the hosts are not ours to keep
+			r.Values[ScopeBroker] = map[string]string{entry.Name: simulatedEnsemble}
 		}
 		return
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kafsim/kafsim/node/config"
@@ -17,13 +18,16 @@ const (
 
 const nameController = "controller"
 
-// chooseController follows the last of cluster.controller and zookeeper.connect.
+// chooseController follows the last of cluster.controller, zookeeper.connect and process.roles.
 // It returns the entry that tells Kafka's settings so, if they need one.
 func (c *Cluster) chooseController(entries []config.Entry) []config.Entry {
 	for _, entry := range slices.Backward(entries) {
-		if config.ChoosesZooKeeper(entry, entries) {
+		switch {
+		case config.ChoosesZooKeeper(entry, entries):
 			c.Controller = ZooKeeper
-		} else if entry.Scope != scopeCluster || entry.Name != nameController {
+		case config.ChoosesKRaft(entry):
+			c.Controller = KRaft
+		case entry.Scope != scopeCluster || entry.Name != nameController:
 			continue
 		}
 		connect := config.Entry{Scope: config.ScopeBroker, Name: config.NameZooKeeperConnect, Source: entry.Source}
@@ -33,6 +37,14 @@ func (c *Cluster) chooseController(entries []config.Entry) []config.Entry {
 			return nil
 		}
 		return []config.Entry{connect}
+	}
+	return nil
+}
+
+// checkController refuses a layer that asks for both modes.
+func (s *Scenario) checkController(mode []config.Entry) error {
+	if s.Cluster.Controller == ZooKeeper && !s.Broker.ZooKeeper.Enabled {
+		return fmt.Errorf("%s: process.roles needs KRaft, but cluster.controller is zookeeper", mode[0].Source)
 	}
 	return nil
 }

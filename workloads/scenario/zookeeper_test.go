@@ -57,6 +57,7 @@ func TestTheLastWordChoosesTheController(t *testing.T) {
 		"a flag":             {"queue", scenario.Overrides{Sets: []string{"cluster.controller=zookeeper"}}, true},
 		"a flag over a file": {"queue", scenario.Overrides{BrokerFile: connect, Sets: []string{"cluster.controller=kraft"}}, false},
 		"a file over a twin": {"zookeeper-last-replica-fixed", scenario.Overrides{BrokerFile: connect}, true},
+		"a KRaft file":       {"zookeeper", scenario.Overrides{BrokerFile: brokerFileWith(t, "process.roles=broker\n")}, false},
 		"a migration's file": {"queue", scenario.Overrides{BrokerFile: brokerFileWith(t, "process.roles=controller\nzookeeper.connect=localhost:2181\n")}, false},
 	} {
 		s, err := scenario.Load(test.scenario, test.overrides)
@@ -73,6 +74,9 @@ func TestEachModeRefusesWhatItLacks(t *testing.T) {
 		zooKeeper + "broker: {eligible.leader.replicas.version: 1}": "needs KRaft",
 		zooKeeper + "consumer: {group.protocol: consumer}":          "group.protocol=consumer needs KRaft",
 		zooKeeper + "broker: {zookeeper.session.timeout.ms: 0}":     "zookeeper.session.timeout.ms",
+		zooKeeper + "broker: {zookeeper.session.timeout: 6000}":     "did you mean zookeeper.session.timeout.ms?",
+		"broker: {zookeeper.conect: localhost}":                     "did you mean zookeeper.connect?",
+		"broker: {process.roles: broker}\n" + zooKeeper:             "process.roles needs KRaft",
 		"cluster: {controller: zookeper}":                           "did you mean zookeeper?",
 		"schedule: [{kind: crash, target: zookeeper-leader}]":       "needs ZooKeeper mode",
 		"schedule: [{kind: depose-controller}]":                     "needs ZooKeeper mode",
