@@ -128,6 +128,8 @@ func (t Terminal) ServerStatus(status live.Status) error {
 		role := ""
 		if n.ID == status.Controller && n.State != live.NodeDown && n.State != live.NodeOff {
 			role = "active controller"
+		} else if n.Voter && status.ZooKeeper {
+			role = "ZooKeeper server"
 		} else if n.Voter {
 			role = "standby controller"
 		}

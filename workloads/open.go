@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -179,7 +180,7 @@ func (r *OpenRun) Settle() {
 	r.Nemesis.Heal()
 	r.Perform(func(operator *sim.Process) {
 		if len(r.Nemesis.Strikes()) > 0 { // a fault that has just struck does not show yet
-			operator.Sleep(min(t.scenario.Broker.SessionTimeout, time.Hour) + time.Second)
+			operator.Sleep(min(t.scenario.Broker.SilenceMax(), time.Hour) + time.Second)
 		}
 		operator.Sleep(time.Second)
 		deadline := t.deadline()
@@ -197,10 +198,11 @@ func (r *OpenRun) Judge(recorder *history.Recorder) Result {
 	counts := verdict.Counts
 	notes := noteUncommittedReads(verdict.Anomalies)
 	verdict.Anomalies = slices.DeleteFunc(verdict.Anomalies, isUncommittedRead)
+	findings := append(t.findings(slices.Concat(verdict.Anomalies, t.replication.Anomalies())), notes...)
 	result := Result{
 		Records:      Records{Acked: counts.SendsOK, Failed: counts.SendsFail, Unknown: counts.SendsInfo, Read: counts.RecordsRead},
-		Inconclusive: verdict.Inconclusive,
-		Findings:     append(t.findings(slices.Concat(verdict.Anomalies, t.replication.Anomalies())), notes...),
+		Inconclusive: cmp.Or(verdict.Inconclusive, t.replication.Inconclusive()),
+		Findings:     findings,
 		Simulated:    r.World.Now(), Faults: r.Nemesis.Strikes(), Marks: t.chronicle.marks,
 	}
 	for i := range result.Findings {

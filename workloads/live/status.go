@@ -10,9 +10,10 @@ import (
 // Status is the cluster at one moment.
 type Status struct {
 	Nodes      []NodeStatus      `json:"nodes"`
-	Controller int32             `json:"controller"` // the latest elected, which may have died since
-	Partitions []PartitionStatus `json:"partitions"` // of the internal topics too
-	Faults     []Effect          `json:"faults"`     // in effect
+	Controller int32             `json:"controller"`          // the latest elected, which may have died since
+	ZooKeeper  bool              `json:"zookeeper,omitempty"` // the voters are its ensemble, and the controller is a broker
+	Partitions []PartitionStatus `json:"partitions"`          // of the internal topics too
+	Faults     []Effect          `json:"faults"`              // in effect
 	DataBytes  int64             `json:"data_bytes"`
 	// DataBytesMax is where producers begin to get KAFKA_STORAGE_ERROR.
 	DataBytesMax int64 `json:"data_bytes_max"`
@@ -53,7 +54,7 @@ func (s *Server) Status() (Status, error) {
 		faults := s.run.Nemesis.InEffect()
 		status := Status{
 			Controller: s.run.Nemesis.Controller(), Partitions: []PartitionStatus{}, Faults: effectsOf(faults...),
-			DataBytes: s.run.Cluster.DataBytes(), DataBytesMax: s.options.DataBytesMax,
+			DataBytes: s.run.Cluster.DataBytes(), DataBytesMax: s.options.DataBytesMax, ZooKeeper: s.run.Cluster.UsesZooKeeper(),
 		}
 		for i, n := range s.run.Cluster.Nodes() {
 			status.Nodes = append(status.Nodes, NodeStatus{ID: n.ID(), Voter: n.IsController(), State: s.stateOf(n, faults)})

@@ -23,7 +23,8 @@ func FuzzRequestPath(f *testing.F) {
 		f.Add(seed, encode(request)[4:])
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, frame []byte) {
-		r, g := newRig(t, 1000), newGenerator(seed)
+		controller := [...]string{"kraft", "kraft", "zookeeper"}[seed%3]
+		r, g := newRig(t, 1000, "cluster.controller="+controller), newGenerator(seed)
 		if seed%2 == 1 {
 			r.forbidOtherTopic()
 		}

@@ -1,6 +1,7 @@
 package tap_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -39,7 +40,8 @@ func newRig(t *testing.T, recordsMax int, sets ...string) *rig {
 			Advertised: []netsim.Address{{Host: "host", Port: 1}, {Host: "host", Port: 2}, {Host: "host", Port: 3}},
 		},
 		Events: func(entry event.Entry) {
-			if stopped, ok := entry.Event.(event.NodeStopped); ok {
+			// With ZooKeeper, a broker that restarts exits until its old session has expired.
+			if stopped, ok := entry.Event.(event.NodeStopped); ok && !strings.HasSuffix(stopped.Reason, "belongs to another session") {
 				require.Empty(t, stopped.Reason, "a node halted")
 			}
 			r.tap.Observe(entry)
