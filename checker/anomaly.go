@@ -28,6 +28,10 @@ type Anomaly struct {
 	Trim  event.LogTrimmed // of a PrematureDeletion, by Brokers[0]
 	Path  string           // of a NonlinearizableZnode
 
+	// Detail is the whole description of an anomaly that an application's own checker found, and that has no Witness.
+	Detail string
+	Schema *SchemaVersion // set for an anomaly of the schema registry, with what is known of the version
+
 	// Brokers and Epoch place an anomaly found by Replication. The first broker is at fault.
 	Brokers []int32
 	Epoch   int32

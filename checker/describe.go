@@ -11,6 +11,9 @@ import (
 
 // String describes the anomaly in one sentence.
 func (a Anomaly) String() string {
+	if a.Detail != "" {
+		return a.Detail
+	}
 	if len(a.Witness) == 0 {
 		return a.describeInvariant()
 	}

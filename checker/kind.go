@@ -64,6 +64,14 @@ const (
 	NonlinearizableZnode Kind = "nonlinearizable-znode"
 )
 
+// The kinds that Schemas finds in what a schema registry said.
+const (
+	ReusedSchemaID     Kind = "reused-schema-id"
+	LostSchema         Kind = "lost-schema"
+	IncompatibleSchema Kind = "incompatible-schema"
+	UndecodableWrite   Kind = "undecodable-write"
+)
+
 var meanings = [...]struct {
 	kind    Kind
 	meaning string
@@ -102,6 +110,10 @@ var meanings = [...]struct {
 	{MissedTombstone, "a reader rebuilt a table that holds a value whose tombstone it missed"},
 	{NonlinearizableKey, "no single order explains the writes of a key and the tables that readers rebuilt"},
 	{PrematureDeletion, "records were deleted that neither retention nor a request allowed to go"},
+	{ReusedSchemaID, "one id stood for two different schemas"},
+	{LostSchema, "the registry no longer has a version that it had acknowledged"},
+	{IncompatibleSchema, "the registry took a version that its compatibility level forbids"},
+	{UndecodableWrite, "a record's schema id no longer decodes it into what was written"},
 	{TwoLeaders, "two brokers led a partition in one epoch"},
 	{ReplicaDivergence, "a replica differs from the committed log below its high watermark"},
 	{ReplicaLacksCommitted, "a member of the ISR or ELR does not hold the whole committed log"},

@@ -40,6 +40,8 @@ var reasons = map[string]string{
 		"so a delayed request to end one can end another.",
 	"controller": "ZooKeeper mode lacks what later releases added to keep data safe: a broker that comes back with less data is still trusted, " +
 		"and a delayed request to end one transaction can end another.",
+	"unfenced_registry": "An election cannot stop a leader that has not heard of it. " +
+		"Unless Kafka refuses that leader's writes, it and its successor can give out the same id or version.",
 	"commit": "The application saves its position before it has processed the records. " +
 		"If it stops in between, its successor starts after them.",
 	"idempotent": "Kafka delivers again whatever was processed but not yet committed. The application has to recognise such records.",

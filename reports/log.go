@@ -21,7 +21,7 @@ type LogFilter struct {
 // Log writes a line for each fault, event and operation of a run.
 func (t Terminal) Log(r *workloads.Recording, filter LogFilter) error {
 	stage := r.Scenario.Stage()
-	known := slices.Concat(stage.Brokers, stage.Controllers, stage.Clients, []string{r.MachineOf(""), journal.Nemesis})
+	known := slices.Concat(stage.Brokers, stage.Controllers, stage.Clients, stage.Registries, []string{r.MachineOf(""), journal.Nemesis})
 	slices.SortFunc(known, compareMachines)
 	for _, machine := range filter.Machines {
 		if !slices.Contains(known, machine) {

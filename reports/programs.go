@@ -33,6 +33,8 @@ func trafficOf(w scenario.Workload) string {
 		return fmt.Sprintf("%s, %s; producers set and delete %s, and consumers rebuild the table", clients, load, count(w.Keys, "key"))
 	case scenario.Retention:
 		return fmt.Sprintf("%s, %s; old records expire or are deleted", clients, load)
+	case scenario.SchemaRegistry:
+		return fmt.Sprintf("%s, %s a second; producers keep changing their schemas, and consumers decode each record", clients, count(w.Rate, "record"))
 	}
 	return clients + ", " + load
 }
@@ -53,6 +55,8 @@ func promiseOf(w scenario.Workload) string {
 		return "Each key kept its latest value, no deleted key came back, and each rebuilt table was right"
 	case scenario.Retention:
 		return "No record was deleted before its time, and none was lost, duplicated or reordered"
+	case scenario.SchemaRegistry:
+		return intact + ", no schema id changed its meaning, and every record could be decoded"
 	}
 	return intact
 }
@@ -91,6 +95,8 @@ func checksOf(w scenario.Workload) (checked, untouched []string) {
 		checked = append(checked, "Each input has exactly one committed output.")
 	case scenario.Bank:
 		checked = append(checked, "The committed transfers keep the total.")
+	case scenario.SchemaRegistry:
+		checked = append(checked, "A schema id never changes its meaning, registered versions last and are compatible, and each record decodes into what was written.")
 	}
 	return checked, untouched
 }

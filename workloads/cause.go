@@ -36,6 +36,9 @@ type blame struct {
 func blameBug() blame { return blame{cause: CauseBug, story: func() []string { return nil }} }
 
 func (t *trial) blame(a checker.Anomaly) blame {
+	if a.Schema != nil {
+		return t.blameRegistry(a)
+	}
 	b := blameBug()
 	switch a.Kind {
 	case checker.LostWrite, checker.LastValueLost, checker.VanishedRead, checker.InconsistentOffsets, checker.MisplacedRecord:

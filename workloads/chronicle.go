@@ -8,15 +8,17 @@ import (
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 // chronicle keeps a run's rare events, for explaining anomalies, and counts its marks.
 type chronicle struct {
+	topics         []scenario.Topic
 	entries        []event.Entry
 	marks          map[Mark]int
 	partitions     []event.PartitionChanged // the latest state of each
 	positions      map[event.Partition]int  // in partitions
-	userPartitions []event.Partition        // those outside the internal topics, oldest first
+	userPartitions []event.Partition        // those of the scenario's topics, oldest first
 	unfenced       int                      // how often a broker has been
 	controller     int32                    // zero before the first is elected
 	arrivals       map[sequencer]*[]arrival // by rising sequence
@@ -37,8 +39,8 @@ type sequencer struct {
 // arrival is a batch and the latest request that has brought it.
 type arrival struct{ sequence, correlationID int32 }
 
-func newChronicle() *chronicle {
-	return &chronicle{marks: map[Mark]int{}, positions: map[event.Partition]int{}, arrivals: map[sequencer]*[]arrival{}}
+func newChronicle(topics []scenario.Topic) *chronicle {
+	return &chronicle{topics: topics, marks: map[Mark]int{}, positions: map[event.Partition]int{}, arrivals: map[sequencer]*[]arrival{}}
 }
 
 func (c *chronicle) observe(entry event.Entry) {
@@ -93,7 +95,7 @@ func (c *chronicle) notePartition(now event.PartitionChanged) {
 	if !known {
 		c.positions[now.Partition] = len(c.partitions)
 		c.partitions = append(c.partitions, now)
-		if !now.Partition.IsInternal() {
+		if slices.ContainsFunc(c.topics, func(t scenario.Topic) bool { return t.Name == now.Partition.Topic }) {
 			c.userPartitions = append(c.userPartitions, now.Partition)
 		}
 		return

@@ -41,6 +41,8 @@ var hazards = map[string]struct {
 
 	"zookeeper-last-replica": {checker.LostWrite, workloads.CauseSettings},
 
+	"unfenced-registry": {checker.LostSchema, workloads.CauseSettings},
+
 	"slow-table-scan": {checker.MissedTombstone, workloads.CauseSettings},
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
+	"github.com/kafsim/kafsim/workloads/internal/program"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -59,7 +60,7 @@ func (o outside) Machine() *sim.Machine { return o.machine }
 // Open builds a scenario's cluster, which does not run yet.
 func Open(s *scenario.Scenario, options OpenOptions) (*OpenRun, error) {
 	world := sim.NewWorld(options.Seed)
-	t := &trial{scenario: s, world: world, replication: checker.NewReplication(), chronicle: newChronicle()}
+	t := &trial{scenario: s, world: world, replication: checker.NewReplication(), chronicle: newChronicle(s.Topics)}
 	r := &OpenRun{World: world, Network: netsim.New(world, options.Network), trial: t, eventsLeft: options.EventsMax}
 	options.Hosting.Gateway = outsideName
 	var err error
@@ -77,11 +78,12 @@ func Open(s *scenario.Scenario, options OpenOptions) (*OpenRun, error) {
 	stage := r.emptyStage()
 	r.Outside = world.NewMachine(outsideName, stage.Racks[0]).Start("bridge")
 	operator := world.NewMachine("operator", stage.Racks[0]).Start("operator")
-	t.operator, err = newOperator(&client.Host{Process: operator, Network: r.Network, Bootstrap: r.Cluster.Bootstrap()})
-	r.Nemesis = nemesis.New(world, nemesis.Setting{
+	t.rig = &program.Rig{Scenario: s, Operator: &client.Host{Process: operator, Network: r.Network, Bootstrap: r.Cluster.Bootstrap()}}
+	t.operator, err = newOperator(t.rig.Operator)
+	r.Nemesis = nemesis.New(world, t.withRegistry(nemesis.Setting{
 		Stage: stage, Network: r.Network, Cluster: r.Cluster, Operator: t.operator, Severity: s.Faults.Severity,
 		Clients: []nemesis.Client{outside{machine: r.Outside.Machine()}},
-	})
+	}))
 	t.cluster, t.nemesis = r.Cluster, r.Nemesis
 	return r, err
 }
@@ -141,7 +143,10 @@ func (r *OpenRun) Perform(task func(*sim.Process)) {
 	}
 }
 
-// Boot starts the cluster and creates the scenario's topics.
+// Registries lists the addresses of the schema registry's servers, if there are any.
+func (r *OpenRun) Registries() []netsim.Address { return r.trial.rig.Registry.Addresses() }
+
+// Boot starts the cluster and its schema registry, and creates the scenario's topics.
 func (r *OpenRun) Boot() (err error) {
 	r.Cluster.Start()
 	r.Perform(func(*sim.Process) { err = r.createTopics() })
@@ -161,7 +166,7 @@ func (r *OpenRun) createTopics() error {
 			return fmt.Errorf("topic %s could not be created: %w", topic.Name, err)
 		}
 	}
-	return nil
+	return t.rig.Registry.Start(t.deadline())
 }
 
 // isWhole reports whether every broker serves and every replica is in sync.

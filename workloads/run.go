@@ -64,7 +64,7 @@ func run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule, watch fun
 	verdict := checker.Check(t.recorder.Finish())
 	counts := verdict.Counts
 	result.Records = Records{Acked: counts.SendsOK, Failed: counts.SendsFail, Unknown: counts.SendsInfo, Read: counts.RecordsRead}
-	t.chronicle.anomalies = slices.Concat(verdict.Anomalies, t.replication.Anomalies())
+	t.chronicle.anomalies = slices.Concat(verdict.Anomalies, t.rig.Anomalies, t.replication.Anomalies())
 	result.Inconclusive = cmp.Or(verdict.Inconclusive, t.replication.Inconclusive())
 	result.Findings = t.findings(t.chronicle.anomalies)
 	return result

@@ -48,7 +48,7 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 	network := netsim.New(world, netsim.Datacenter())
 	t := &trial{
 		scenario: s, world: world, network: network, recorder: history.NewRecorder(world.Now),
-		replication: checker.NewReplication(), chronicle: newChronicle(),
+		replication: checker.NewReplication(), chronicle: newChronicle(s.Topics),
 	}
 	var err error
 	t.cluster, err = node.NewCluster(world, network, node.Options{
@@ -77,8 +77,8 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 			rig.Consumers = append(rig.Consumers, application)
 		}
 	}
-	t.nemesis = nemesis.New(world, setting)
 	t.rig = rig
+	t.nemesis = nemesis.New(world, t.withRegistry(setting))
 	t.program, err = program.New(rig)
 	return t, err
 }
@@ -146,7 +146,20 @@ func (t *trial) setUp(deadline time.Duration) error {
 			return fmt.Errorf("the topic could not be created: %w", err)
 		}
 	}
+	if err := t.rig.Registry.Start(deadline); err != nil {
+		return err
+	}
 	return t.program.Prepare(deadline)
+}
+
+// withRegistry adds the machines of the schema registry, if there is one.
+func (t *trial) withRegistry(setting nemesis.Setting) nemesis.Setting {
+	t.rig.Registry = program.NewRegistry(t.rig)
+	setting.RegistryLeader = t.rig.Registry.Leader
+	for _, server := range t.rig.Registry.Servers {
+		setting.Clients = append(setting.Clients, server)
+	}
+	return setting
 }
 
 // await blocks the operator until the cluster's state satisfies the condition, and reports whether it does.

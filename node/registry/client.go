@@ -17,8 +17,15 @@ import (
 	"github.com/kafsim/kafsim/node/registry/internal/web"
 )
 
+// The largest body of a request, and the media type of an answer.
+const (
+	RequestBytesMax = web.RequestBytesMax
+	ContentType     = web.ContentType
+)
+
 // ErrUnavailable means that no server gave an answer in time. A change may have been made all the same.
-var ErrUnavailable = errors.New("the schema registry is unavailable")
+// It wraps client.ErrTimedOut.
+var ErrUnavailable = fmt.Errorf("the schema registry is unavailable: %w", client.ErrTimedOut)
 
 // CodeOf returns the code of the refusal that an error wraps, or zero.
 func CodeOf(err error) Code {
@@ -93,6 +100,11 @@ func (c *Client) Subjects() ([]string, error) {
 	return call[[]string](c, http.MethodGet, "/subjects", nil)
 }
 
+// Schemas lists all versions of all subjects, in order.
+func (c *Client) Schemas() ([]Version, error) {
+	return call[[]Version](c, http.MethodGet, "/schemas", nil)
+}
+
 // Versions lists the numbers of a subject's versions, in order.
 func (c *Client) Versions(subject string) ([]int32, error) {
 	return call[[]int32](c, http.MethodGet, subjectPath(subject)+"/versions", nil)
@@ -134,36 +146,44 @@ func (c *Client) SetCompatibility(subject string, level Level) error {
 	return err
 }
 
-// Do makes any call of the REST API, such as GET /mode, and returns the status and the body.
-// It tries again after a status of 500 or above, and returns the last such answer along with ErrUnavailable.
-func (c *Client) Do(method, target string, body []byte) (status int, answer []byte, err error) {
-	process := c.host.Process
-	switch {
-	case len(c.servers) == 0:
-		return 0, nil, errors.New("a registry's client needs the address of a server")
-	case !strings.HasPrefix(target, "/") || method == "" || strings.ContainsAny(method+target, " \r\n") || len(body) > web.RequestBytesMax:
-		return 0, nil, fmt.Errorf("a call needs a method, an escaped path that begins with a slash, and a body of at most %d bytes", web.RequestBytesMax)
+// Call makes any call of the REST API, such as GET /mode, once and on one server. It returns the status and the body.
+func Call(host *client.Host, server netsim.Address, timeout time.Duration, method, target string, body []byte) (status int, answer []byte, err error) {
+	switch process := host.Process; {
+	case !strings.HasPrefix(target, "/") || method == "" || strings.ContainsAny(method+target, " \r\n") || len(body) > RequestBytesMax:
+		return 0, nil, fmt.Errorf("a call needs a method, an escaped path that begins with a slash, and a body of at most %d bytes", RequestBytesMax)
 	case process.Alive() && !process.InTask():
 		return 0, nil, client.ErrNotInTask
 	}
-	request, share := web.Request{Method: method, Target: target, Body: body}, c.timeout/time.Duration(len(c.servers))
+	response, err := web.Do(host.Process, host.Network, server, web.Request{Method: method, Target: target, Body: body}, host.Process.Deadline(timeout))
+	if err != nil {
+		return 0, nil, fmt.Errorf("%w: %v: %w", ErrUnavailable, server, err)
+	}
+	return response.Status, response.Body, nil
+}
+
+// do tries the next server after a silence, or a status of 500 or above.
+func (c *Client) do(method, target string, body []byte) (status int, answer []byte, err error) {
+	if len(c.servers) == 0 {
+		return 0, nil, errors.New("a registry's client needs the address of a server")
+	}
+	process, share := c.host.Process, c.timeout/time.Duration(len(c.servers))
 	for deadline := process.Deadline(c.timeout); ; process.Sleep(retryPause) {
 		turn := c.turn
-		response, err := web.Do(process, c.host.Network, c.servers[turn], request, min(deadline, process.Deadline(share)))
-		if err == nil {
-			if status, answer = response.Status, response.Body; status < http.StatusInternalServerError {
-				return status, answer, nil
-			}
-			err = fmt.Errorf("status %d, %s", status, answer)
+		status, answer, err = Call(c.host, c.servers[turn], min(share, deadline-process.Now()), method, target, body)
+		if status >= http.StatusInternalServerError {
+			err = fmt.Errorf("%w: %v: status %d, %s", ErrUnavailable, c.servers[turn], status, answer)
+		}
+		if !errors.Is(err, ErrUnavailable) {
+			return status, answer, err
 		}
 		if c.turn = (turn + 1) % len(c.servers); process.Deadline(retryPause) >= deadline {
-			return status, answer, fmt.Errorf("%w: %v: %w", ErrUnavailable, c.servers[turn], err)
+			return 0, nil, err
 		}
 	}
 }
 
 func call[Answer any](c *Client, method, target string, body []byte) (answer Answer, err error) {
-	status, text, err := c.Do(method, target, body)
+	status, text, err := c.do(method, target, body)
 	if err != nil {
 		return answer, err
 	}

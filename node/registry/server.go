@@ -21,6 +21,8 @@ const retryPause = 200 * time.Millisecond
 type Server struct {
 	// OnWrite, if set, is told of each version that this server is about to store. It must not block.
 	OnWrite func(Version)
+	// OnLead, if set, is told when this server has taken over. It must not block.
+	OnLead func()
 
 	host     *client.Host
 	process  *sim.Process
@@ -42,7 +44,7 @@ type Server struct {
 
 // NewServer returns a server that does not run yet. A process can hold one, and a machine can run one at a time.
 func NewServer(host *client.Host, settings Settings) (s *Server, err error) {
-	if err := settings.check(); err != nil {
+	if err := settings.Check(); err != nil {
 		return nil, err
 	}
 	s = &Server{host: host, settings: settings, catalog: catalog.New(settings.Compatibility)}

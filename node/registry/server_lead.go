@@ -110,7 +110,10 @@ func (s *Server) takeOver() (err error) {
 			return err
 		}
 	}
-	return s.write(catalog.Announce(s.Address()))
+	if err = s.write(catalog.Announce(s.Address())); err == nil && s.OnLead != nil {
+		s.OnLead()
+	}
+	return err
 }
 
 func (s *Server) dropWriter() {

@@ -15,6 +15,9 @@ func (n *Nemesis) aim(target Target, at moment, random *sim.Rand) []*sim.Machine
 		if group, ok := n.setting.Stage.group(s.word); ok {
 			names = append(names, group...)
 		}
+		if s.word == roleRegistryLeader {
+			names = append(names, n.setting.RegistryLeader())
+		}
 		for _, id := range n.holdersOf(s, at, random) {
 			if id != event.NoLeader {
 				names = append(names, n.view.server(id).node.Machine().Name())

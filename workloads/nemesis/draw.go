@@ -164,6 +164,8 @@ func (d *drawer) target(kind Kind) Target {
 	switch roll := d.random.Int(100); {
 	case kind == Swizzle:
 		return sim.Pick(d.random, []Target{allNodes, everyone})
+	case len(d.stage.Registries) > 0 && info.device.strikesRegistry() && d.random.Percent(registryPercent):
+		return d.registryTarget()
 	case d.harsh && kind.destroysData() && roll < 40:
 		return sim.Pick(d.random, []Target{allNodes, d.role(roleISR), d.role(roleFollowers)})
 	case info.device == application || info.device != hardware && info.device != storage && kind != Bridge && roll < 30:
@@ -178,7 +180,7 @@ func (d *drawer) target(kind Kind) Target {
 }
 
 func (d *drawer) isClient(target Target) bool {
-	return target == allClients || slices.Contains(d.stage.Clients, string(target))
+	return target == allClients || slices.Contains(d.stage.Clients, string(target)) || d.stage.isRegistry(string(target))
 }
 
 func (d *drawer) role(role string) Target {

@@ -17,8 +17,10 @@ type Setting struct {
 	Stage    Stage
 	Network  *netsim.Network
 	Cluster  *node.Cluster
-	Clients  []Client
+	Clients  []Client // and the registry's servers
 	Operator Operator
+	// RegistryLeader names a machine. It is needed if the stage has Registries.
+	RegistryLeader func() string
 	// Severity decides whether faults beyond Kafka's promise are skipped.
 	Severity Severity
 }

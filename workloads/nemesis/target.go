@@ -16,6 +16,7 @@ import (
 //   - a "group-coordinator" or "transaction-coordinator" that is in use;
 //   - the active "controller", or the "subject" of the fault's trigger;
 //   - in ZooKeeper mode, the whole "zookeeper" ensemble or the "zookeeper-leader";
+//   - with a schema registry, all "registries" or the "registry-leader";
 //   - a role in a partition: "leader of orders-0", "follower of orders-0" (one
 //     of them), "followers of orders-0", "isr of orders-0". Without "of", the
 //     partition is the trigger's.
@@ -28,6 +29,7 @@ type Stage struct {
 	Brokers     []string // machines
 	Controllers []string // machines; in combined mode also among Brokers
 	Clients     []string // machines
+	Registries  []string // machines of the schema registry, which are not among Clients
 	Racks       []string
 	Partitions  []event.Partition // at the start
 	// Growable is the topic that may be given more partitions, if any.
@@ -120,7 +122,7 @@ func (s Stage) nodes() []string {
 
 // group returns the machines that a word stands for whatever the cluster's state.
 func (s Stage) group(word string) (names []string, ok bool) {
-	switch all := slices.Concat(s.nodes(), s.Clients); word {
+	switch all := slices.Concat(s.nodes(), s.Clients, s.Registries); word {
 	case everyone:
 		return all, true
 	case allNodes:
@@ -136,6 +138,8 @@ func (s Stage) group(word string) (names []string, ok bool) {
 		return s.Controllers, true
 	case allClients:
 		return s.Clients, true
+	case allRegistries:
+		return s.Registries, len(s.Registries) > 0
 	default:
 		return []string{word}, slices.Contains(all, word)
 	}

@@ -113,6 +113,12 @@ func (f Fault) validateTarget(target Target, stage Stage, device device) error {
 		switch {
 		case device == application && !isClient:
 			return fmt.Errorf("%s strikes clients, not %s", f.Kind, s.word)
+		case stage.isRegistry(s.word):
+			if !device.strikesRegistry() {
+				return fmt.Errorf("%s strikes brokers and controllers, not %s", f.Kind, s.word)
+			}
+		case s.word == allRegistries || s.word == roleRegistryLeader:
+			return fmt.Errorf("%s needs a schema registry: raise cluster.registries", s.word)
 		case s.word == allZooKeeper || s.word == roleZooKeeperLeader:
 			if !stage.ZooKeeper {
 				return fmt.Errorf("%s needs ZooKeeper mode: set cluster.controller=zookeeper", s.word)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/registry"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 )
 
@@ -60,6 +61,7 @@ type Cluster struct {
 	Racks     int  `json:"racks"` // from 1 to Brokers
 	// Controller is empty or ZooKeeper. Then Controllers counts the servers of the ensemble, which are always Dedicated.
 	Controller Controller `json:"controller,omitempty"`
+	Registry
 }
 
 // Topic is a topic that a run creates before its traffic starts.
@@ -82,6 +84,11 @@ func (s *Scenario) Stage() nemesis.Stage {
 		Racks:       numbered("rack", 1, s.Cluster.Racks),
 	}
 	stage.Groups, stage.Transactions = s.Workload.Program.UsesGroups(), s.Workload.Program.UsesTransactions()
+	if s.Cluster.Registries > 0 { // its servers form a group, and their leader writes in transactions
+		stage.Registries, stage.Groups = numbered("registry", 1, s.Cluster.Registries), true
+		stage.Transactions = stage.Transactions || !s.Cluster.UnfencedRegistry
+		stage.Partitions = []event.Partition{{Topic: registry.Topic}}
+	}
 	stage.ZooKeeper = s.Cluster.Controller == ZooKeeper
 	if s.Workload.Grow {
 		stage.Growable = s.Topics[0].Name

@@ -65,6 +65,8 @@ const (
 	Bank        Program = "bank"         // transfers across partitions in transactions
 	Compaction  Program = "compaction"   // a compacted topic as a table
 	Retention   Program = "retention"    // a queue whose old records expire or are deleted
+
+	SchemaRegistry Program = "schema-registry" // a queue of records whose schemas keep changing
 )
 
 // CommitTime is when a member of a group commits offsets.
@@ -93,7 +95,7 @@ func usualApplication() Application {
 
 func (a *Application) knobs() []knob {
 	return []knob{
-		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention)},
+		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, SchemaRegistry)},
 		{scopeWorkload, "warm_up", setBool(&a.WarmUp)},
 		{scopeWorkload, "resend", setBool(&a.Resend)},
 		{scopeWorkload, "grow", setBool(&a.Grow)},

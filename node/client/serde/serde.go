@@ -16,7 +16,8 @@ type Serializer[T any] interface {
 	Serialize(topic string, value T) ([]byte, error)
 }
 
-// Deserializer decodes the keys or the values of a topic. It must not block, or modify data.
+// Deserializer decodes the keys or the values of a topic. It must not modify data, or call its consumer.
+// If it blocks, as a schema registry's may, so does the poll.
 type Deserializer[T any] interface {
 	Deserialize(topic string, data []byte) (T, error)
 }

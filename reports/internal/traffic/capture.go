@@ -72,7 +72,7 @@ func (c *Capture) Err() error { return c.err }
 func (c *Capture) Observe(packet workloads.Packet) {
 	switch {
 	case packet.Port != node.DataPort && !c.exact:
-	case packet.Kind == netsim.PacketData && packet.Port == node.ZooKeeperPort:
+	case packet.Kind == netsim.PacketData && !isKafkas(packet.Port):
 		if !packet.Arrived {
 			for segment := range slices.Chunk(packet.Data, segmentSizeMax) {
 				c.write(packet, segment)
@@ -143,12 +143,12 @@ func (c *Capture) write(packet workloads.Packet, data []byte) {
 	}
 }
 
-// address is 10.1.0.N for node-N, 10.2.0.N for producer-N, 10.3.0.N for consumer-N, and 10.0.0.1 for the operator.
+// address is 10.1.0.N for node-N, 10.2.0.N for producer-N, 10.3.0.N for consumer-N, 10.4.0.N for registry-N, and 10.0.0.1 for the operator.
 func address(machine string) net.IP {
 	role, digits, _ := strings.Cut(machine, "-")
 	number, err := strconv.Atoi(digits)
 	if err != nil {
 		number = 1
 	}
-	return net.IPv4(10, map[string]byte{"node": 1, "producer": 2, "consumer": 3}[role], byte(number>>8), byte(number))
+	return net.IPv4(10, map[string]byte{"node": 1, "producer": 2, "consumer": 3, "registry": 4}[role], byte(number>>8), byte(number))
 }

@@ -63,7 +63,7 @@ func NewReader(visit func(*Message)) *Reader {
 
 // Observe takes a run's next packet. It passes over ZooKeeper's, which are not in Kafka's protocol.
 func (r *Reader) Observe(packet workloads.Packet) {
-	if packet.Kind != netsim.PacketData || packet.Port == node.ZooKeeperPort {
+	if packet.Kind != netsim.PacketData || !isKafkas(packet.Port) {
 		return
 	}
 	c := r.connections[packet.Connection]
@@ -170,3 +170,6 @@ func (r *Reader) Topic(name string, id [16]byte) string {
 	}
 	return r.topics[id]
 }
+
+// isKafkas reports whether a port carries Kafka's frames, as neither ZooKeeper's nor the schema registry's does.
+func isKafkas(port int) bool { return port == node.DataPort || port == node.ControllerPort }

@@ -97,6 +97,8 @@ func (r *reader) pollFor(timeout time.Duration) []client.ConsumerRecord {
 	recorder.Poll(r.id, invoked, r.reads)
 	if len(records) == 0 {
 		r.notePositions()
+	} else if r.rig.polled != nil {
+		r.rig.polled(r, records)
 	}
 	return records
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/config"
@@ -42,6 +43,8 @@ func New(rig *Rig) (Program, error) {
 		return newTransactional(rig), nil
 	case scenario.Compaction, scenario.Retention:
 		return newLifecycle(rig), nil
+	case scenario.SchemaRegistry:
+		return newEvolution(rig), nil
 	default:
 		return nil, fmt.Errorf("there is no program %q", program)
 	}
@@ -59,7 +62,11 @@ type Rig struct {
 	Operator *client.Host
 	// Partitions lists those of the scenario's topics that exist now, oldest first. Do not modify it.
 	Partitions func() []client.Partition
+	Registry   *Registry
+	// Anomalies are those that the program's own checkers have found.
+	Anomalies []checker.Anomaly
 
+	polled   func(*reader, []client.ConsumerRecord) // if set, it is shown every poll, and may block
 	progress sim.Signal
 	cohorts  []*cohort // the consumer groups
 }
@@ -69,6 +76,9 @@ type Rig struct {
 func (r *Rig) await(process *sim.Process, deadline time.Duration, condition func() bool) bool {
 	return process.Await(&r.progress, deadline, condition)
 }
+
+// Report adds anomalies to the verdict.
+func (r *Rig) Report(anomalies ...checker.Anomaly) { r.Anomalies = append(r.Anomalies, anomalies...) }
 
 func (r *Rig) announce() { r.progress.Notify() }
 

@@ -220,7 +220,9 @@ func (in *inclusion) dependencies(path string, r, w rules) string {
 	return firstOf(names, func(name string) string {
 		required, demand := dependenciesOf(r, name)
 		promised, given := dependenciesOf(w, name)
-		if slices.ContainsFunc(required, func(other string) bool { return !slices.Contains(promised, other) && !slices.Contains(w.Required, other) }) {
+		if slices.ContainsFunc(required, func(other string) bool {
+			return !slices.Contains(promised, other) && !slices.Contains(w.Required, other)
+		}) {
 			return obstacle("DEPENDENCY_ARRAY_EXTENDED", path+name, "the reader requires more along with this property than the writer")
 		}
 		return in.answer(path+name, question{demand, given, "object"})
