@@ -26,7 +26,7 @@ const CauseUnknown Cause = "unknown"
 const outsideName = "client"
 
 // OpenRun is a run without client programs: its owner drives the clock, and
-// brings requests in from outside. Package live is built on it.
+// brings requests in from outside. Package live and the root package are built on it.
 type OpenRun struct {
 	World   *sim.World
 	Network *netsim.Network
@@ -43,30 +43,37 @@ type OpenRun struct {
 type OpenOptions struct {
 	Seed    uint64
 	Network netsim.Profile
-	Hosting node.Hosting
+	Hosting node.Hosting // zero if the clients use the simulated addresses
 	Events  event.Sink
 	// EventsMax bounds the events that are kept to judge replication and to explain anomalies.
 	EventsMax int
 }
 
 // outside is the clients' machine. Faults can cut it off or pause it, but not end a real process.
-type outside struct {
-	nemesis.Client
-	machine *sim.Machine
-}
+type outside struct{ machine *sim.Machine }
 
 func (o outside) Machine() *sim.Machine { return o.machine }
+func (o outside) Crash() func()         { return func() {} }
+func (o outside) Stop() func()          { return func() {} }
+func (o outside) Duplicate() func()     { return func() {} }
 
 // Open builds a scenario's cluster, which does not run yet.
 func Open(s *scenario.Scenario, options OpenOptions) (*OpenRun, error) {
 	world := sim.NewWorld(options.Seed)
 	t := &trial{scenario: s, world: world, replication: checker.NewReplication(), chronicle: newChronicle(s.Topics)}
 	r := &OpenRun{World: world, Network: netsim.New(world, options.Network), trial: t, eventsLeft: options.EventsMax}
-	options.Hosting.Gateway = outsideName
+	var hosting *node.Hosting
+	if len(options.Hosting.Advertised) > 0 {
+		hosting = &options.Hosting
+		hosting.Gateway = outsideName
+	}
+	if s.Defect != "" {
+		world.Switch(s.Defect)
+	}
 	var err error
 	r.Cluster, err = node.NewCluster(world, r.Network, node.Options{
 		Brokers: s.Cluster.Brokers, Controllers: s.Cluster.Controllers, Dedicated: s.Cluster.Dedicated, Racks: s.Cluster.Racks,
-		Config: s.Broker, Hosting: &options.Hosting,
+		Config: s.Broker, Hosting: hosting,
 		Events: func(entry event.Entry) {
 			r.observe(entry)
 			options.Events(entry)

@@ -11,7 +11,8 @@ import (
 // isPartOfARun reports whether a folder's code can affect what a seed does.
 func isPartOfARun(folder string) bool {
 	return within(folder, "sim", "netsim", "disk", "node", "checker", "internal", "workloads") &&
-		!within(folder, "internal/text", "internal/rules", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live")
+		!within(folder, "internal/text", "internal/rules", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live") &&
+		!within(folder, "internal/tap", "internal/apptest", "internal/overlay")
 }
 
 func TestCodeOfARunIsDeterministic(t *testing.T) {

@@ -10,7 +10,10 @@ import (
 
 // layers go from top to bottom, and imports point down only. The shared
 // internal packages speak Kafka's protocol over the devices, so they lie above those.
-var layers = [][]string{{"cmd"}, {"."}, {"reports"}, {"workloads"}, {"checker"}, {"node"}, {"internal"}, {"netsim", "disk"}, {"sim"}}
+// Two lie higher: the root package's machinery, and the tap that it shares with package live.
+var layers = [][]string{
+	{"cmd"}, {"."}, {"internal/apptest"}, {"reports"}, {"workloads"}, {"internal/tap"}, {"checker"}, {"node"}, {"internal"}, {"netsim", "disk"}, {"sim"},
+}
 
 func layerOf(folder string) (depth int, top string) {
 	for depth, tops := range layers {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kafsim/kafsim/internal/security"
+	"github.com/kafsim/kafsim/internal/tap"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
@@ -21,7 +22,6 @@ import (
 	"github.com/kafsim/kafsim/workloads/live/internal/bridge"
 	"github.com/kafsim/kafsim/workloads/live/internal/pace"
 	"github.com/kafsim/kafsim/workloads/live/internal/port"
-	"github.com/kafsim/kafsim/workloads/live/internal/tap"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 

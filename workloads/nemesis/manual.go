@@ -10,6 +10,12 @@ import (
 // Resume lets faults strike outside a schedule, with no time set for their healing.
 func (n *Nemesis) Resume() { n.healed, n.healAt = false, sim.Never }
 
+// AddClient lets the faults that strike from now on aim at one more application.
+func (n *Nemesis) AddClient(client Client) {
+	n.setting.Clients, n.machines = append(n.setting.Clients, client), append(n.machines, client.Machine())
+	n.setting.Stage.Clients = append(slices.Clip(n.setting.Stage.Clients), client.Machine().Name())
+}
+
 // Inject strikes with a valid fault now, even beyond Kafka's promise. Call Resume first.
 func (n *Nemesis) Inject(fault Fault) Strike {
 	severity := n.setting.Severity

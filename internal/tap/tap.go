@@ -47,6 +47,7 @@ type Tap struct {
 	retried    []*batch
 	groups     map[string]*group
 	standings  map[int32]*standing // by broker
+	owners     map[history.Process]string
 }
 
 // topic is one life of a topic's name.
@@ -79,6 +80,7 @@ func New(world *sim.World, cluster *node.Cluster, recordsMax int) *Tap {
 		sendsLeft: recordsMax, notesLeft: notesMin + notesPerRecord*recordsMax,
 		byID: map[[16]byte]*topic{}, byName: map[string]*topic{}, producers: map[producerKey]*producer{},
 		starts: map[event.Partition]int64{}, batches: map[batchKey][]*batch{}, groups: map[string]*group{}, standings: map[int32]*standing{},
+		owners: map[history.Process]string{},
 	}
 	for range inflatersCount {
 		t.inflaters <- new(record.Codecs)

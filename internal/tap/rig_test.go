@@ -9,13 +9,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/internal/security"
+	"github.com/kafsim/kafsim/internal/tap"
 	"github.com/kafsim/kafsim/internal/wire"
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/sim"
 	"github.com/kafsim/kafsim/workloads"
-	"github.com/kafsim/kafsim/workloads/live/internal/tap"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 

@@ -102,7 +102,7 @@ func (c *Connection) senderOf(clientID string, batch record.Batch) history.Proce
 	if !key.isIdempotent() {
 		return c.process(plainProducer, clientID)
 	}
-	sender := c.tap.producer(key, clientID)
+	sender := c.producer(key, clientID)
 	if batch.IsTransactional() {
 		c.tap.join(sender)
 	}

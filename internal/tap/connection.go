@@ -10,6 +10,9 @@ import (
 
 // Connection follows the requests of one client connection and their answers.
 type Connection struct {
+	// Owner may name the program at the client's end, before its first request.
+	Owner string
+
 	tap       *Tap
 	broker    *node.Node
 	pending   []exchange // oldest first, as the broker answers them
@@ -105,7 +108,7 @@ func (c *Connection) Closed() {
 func (c *Connection) process(as role, clientID string) history.Process {
 	process, known := c.processes[as]
 	if !known {
-		process = c.tap.newProcess(clientID)
+		process = c.newProcess(clientID)
 		c.processes[as] = process
 		if as == committedReader {
 			c.tap.recorder.SetIsolation(process, history.ReadCommitted)
@@ -114,7 +117,15 @@ func (c *Connection) process(as role, clientID string) history.Process {
 	return process
 }
 
-func (t *Tap) newProcess(clientID string) history.Process {
+func (c *Connection) newProcess(clientID string) history.Process {
+	t := c.tap
 	t.afford(&t.notesLeft, 1+len(clientID)/noteBytes)
-	return t.recorder.Process(clientID)
+	process := t.recorder.Process(clientID)
+	if c.Owner != "" {
+		t.owners[process] = c.Owner
+	}
+	return process
 }
+
+// OwnerOf returns the Owner of the connection on which a process of the history first spoke.
+func (t *Tap) OwnerOf(process history.Process) string { return t.owners[process] }

@@ -27,11 +27,11 @@ type producer struct {
 	committing  bool
 }
 
-func (t *Tap) producer(key producerKey, clientID string) *producer {
-	p := t.producers[key]
+func (c *Connection) producer(key producerKey, clientID string) *producer {
+	p := c.tap.producers[key]
 	if p == nil {
-		p = &producer{process: t.newProcess(clientID)}
-		t.producers[key] = p
+		p = &producer{process: c.newProcess(clientID)}
+		c.tap.producers[key] = p
 	}
 	return p
 }
@@ -63,7 +63,7 @@ func (c *Connection) initProducer(clientID string, request *kmsg.InitProducerIDR
 			return
 		}
 		if key := (producerKey{answer.ProducerID, answer.ProducerEpoch}); t.producers[key] == nil {
-			t.recorder.Init(t.producer(key, clientID).process, invoked, *request.TransactionalID)
+			t.recorder.Init(c.producer(key, clientID).process, invoked, *request.TransactionalID)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (c *Connection) commitInTransaction(clientID string, request *kmsg.TxnOffse
 	if len(offsets) == 0 || !t.afford(&t.notesLeft, len(offsets)) {
 		return nil
 	}
-	sender := t.producer(producerKey{request.ProducerID, request.ProducerEpoch}, clientID)
+	sender := c.producer(producerKey{request.ProducerID, request.ProducerEpoch}, clientID)
 	t.join(sender)
 	t.group(request.Group).transactional = true
 	return t.commit(sender.process, request.Group, offsets, func(response kmsg.Response) bool {
