@@ -1,0 +1,5 @@
+package sysrand
+
+import "runtime"
+
+func kafsimRead(data []byte) bool { return runtime.KafsimRead(data) }
