@@ -2,60 +2,22 @@ package reports
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/kafsim/kafsim/internal/quote"
 )
 
 // Printable spells out whatever in text could steer a terminal or hide from a
 // reader: control characters, line breaks, and marks that reorder text.
-func Printable(text string) string {
-	var printable strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			printable.WriteRune(r)
-		} else {
-			printable.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return printable.String()
-}
+func Printable(text string) string { return quote.Printable(text) }
 
-var bareWordPattern = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// shellLine quotes words so that a shell gives them back as they are.
-func shellLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case bareWordPattern.MatchString(word):
-			quoted[i] = word
-		case Printable(word) == word:
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		default:
-			quoted[i] = "$'" + escapeBytes(word) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
-func escapeBytes(word string) string {
-	var escaped strings.Builder
-	for _, b := range []byte(word) {
-		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
-			fmt.Fprintf(&escaped, `\%03o`, b)
-		} else {
-			escaped.WriteByte(b)
-		}
-	}
-	return escaped.String()
-}
+func shellLine(words ...string) string { return quote.ShellLine(words...) }
 
 // number groups the digits of a count.
 func number(n int) string {
