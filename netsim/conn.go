@@ -26,6 +26,7 @@ type Conn struct {
 	inbox       fifo[[]byte] // a chunk has room to spare if, and only if, it may be released
 	releasable  []byte       // of the latest Read
 	wantsRoom   bool
+	spy         Spy   // mostly nil
 	toll        *toll // nil unless the network is metered
 }
 
@@ -51,6 +52,9 @@ func (c *Conn) Read() ([]byte, error) {
 		return nil, nil
 	}
 	chunk := c.inbox.pop()
+	if c.spy != nil {
+		c.spy.Read(chunk)
+	}
 	if c.releasable = nil; cap(chunk) > len(chunk) {
 		c.releasable = chunk
 	}
@@ -81,6 +85,9 @@ func (c *Conn) write(data []byte, givenUp bool) int {
 	c.wantsRoom = size < len(data)
 	if size > 0 {
 		c.out.buffered += size
+		if c.spy != nil {
+			c.spy.Wrote(data[:size])
+		}
 		c.network.catch(c, data)
 		c.network.world.Trace(c.out.link.place, data[:size])
 		if !givenUp || c.wantsRoom {
@@ -97,6 +104,9 @@ func (c *Conn) Close() {
 		return
 	}
 	c.closed = true
+	if c.spy != nil {
+		c.spy.Closed()
+	}
 	c.inbox = fifo[[]byte]{}
 	c.ready.Stop()
 	c.host.conns = slices.DeleteFunc(c.host.conns, func(other *Conn) bool { return other == c })

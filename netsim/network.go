@@ -73,6 +73,8 @@ type Network struct {
 
 	tap func(p *pipe, s segment, arrived bool) // nil unless someone listens in
 
+	recruit func(*sim.Process, Address) Spy // nil unless Spy has been called
+
 	meterFor func(End) Meter // nil unless using a connection takes time
 }
 
@@ -144,6 +146,9 @@ func (n *Network) Dial(process *sim.Process, address Address, ready func()) *Con
 	}
 	near.open(n.watch(process), process)
 	near.OnReady(ready)
+	if n.recruit != nil {
+		near.spy = n.recruit(process, address)
+	}
 	remote := n.byName[address.Host]
 	if remote == nil {
 		near.err = ErrRefused
