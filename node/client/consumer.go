@@ -148,6 +148,12 @@ func (c *Consumer) SeekToEnd(partitions ...Partition) error {
 // Position is the next offset that Poll reads. It blocks while that is being looked up or checked.
 func (c *Consumer) Position(partition Partition) (int64, error) { return c.core.Position(partition) }
 
+// CurrentLag is how many offsets lie between the position and the end of the
+// partition, as of the latest fetch. It does not block, and is unknown until then.
+func (c *Consumer) CurrentLag(partition Partition) (lag int64, known bool) {
+	return c.core.Lag(partition)
+}
+
 // Pause keeps the records of the partitions, or of all if none is named, out of Poll.
 func (c *Consumer) Pause(partitions ...Partition) error { return c.core.SetPaused(partitions, true) }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/kafsim/kafsim/internal/record"
@@ -11,6 +12,12 @@ import (
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/sim"
 )
+
+// Epoch is how a Record asks for the timestamp zero.
+const Epoch int64 = math.MinInt64
+
+// PartitionForKey is where the default partitioner puts a key, among a positive number of partitions.
+func PartitionForKey(key []byte, partitions int32) int32 { return producer.ByKey(key, partitions) }
 
 // Record is a message to send. A nil key or value is null, which differs from empty.
 type Record struct {
@@ -103,7 +110,7 @@ func (p *Producer) send(r Record, done callback) (index int32, err error) {
 	if r.Partition != nil {
 		index = *r.Partition
 	}
-	if r.Topic == "" || r.Timestamp < 0 || (r.Partition != nil && index < 0) {
+	if r.Topic == "" || (r.Timestamp < 0 && r.Timestamp != Epoch) || (r.Partition != nil && index < 0) {
 		return index, errors.New("a record needs a topic, and its partition and timestamp must not be negative")
 	}
 	if err := p.core.Accepting(); err != nil {
@@ -125,8 +132,11 @@ func (p *Producer) append(r Record, index int32, done callback) (_ int32, err er
 			return producer.Sticky, err
 		}
 	}
-	if r.Timestamp == 0 {
+	switch r.Timestamp {
+	case 0:
 		r.Timestamp = p.cluster.Process.WallMillis()
+	case Epoch:
+		r.Timestamp = 0
 	}
 	return p.core.Append(topic, index, record.Record{Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers}, done, deadline)
 }

@@ -63,12 +63,21 @@ func (c *Consumer) Assign(ids []event.Partition) {
 		}
 		p := previous[id]
 		if p == nil {
-			p = &partition{id: id, topic: c.cluster.Topic(id.Topic), offset: NoOffset, epoch: cluster.NoEpoch}
+			p = &partition{id: id, topic: c.cluster.Topic(id.Topic), offset: NoOffset, end: NoOffset, epoch: cluster.NoEpoch}
 		}
 		c.assigned, c.byID[id] = append(c.assigned, p), p
 	}
 	c.buffered = slices.DeleteFunc(c.buffered, func(p *partition) bool { return c.byID[p.id] == nil })
 	c.cluster.Changed.Notify()
+}
+
+// Lag is how far a partition's position is from its end, as of the latest fetch.
+func (c *Consumer) Lag(id event.Partition) (lag int64, known bool) {
+	p := c.byID[id]
+	if p == nil || p.offset == NoOffset || p.end == NoOffset {
+		return 0, false
+	}
+	return max(p.end-p.offset, 0), true
 }
 
 // Hold keeps the records of some partitions out of polls, and lets those of the others through.

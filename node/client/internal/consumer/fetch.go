@@ -123,6 +123,9 @@ func (c *Consumer) receive(p *partition, answer *kmsg.FetchResponseTopicPartitio
 	if answer.PreferredReadReplica != cluster.NoLeader {
 		c.prefer(p, answer.PreferredReadReplica)
 	}
+	if p.end = answer.HighWatermark; c.settings.Isolation == config.ReadCommitted {
+		p.end = answer.LastStableOffset
+	}
 	if len(answer.RecordBatches) == 0 {
 		return
 	}

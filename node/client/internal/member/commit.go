@@ -90,7 +90,7 @@ func (m *Member) commitSync(offsets []consumer.Progress, automatic bool) error {
 			return nil
 		}
 		maybeApplied = maybeApplied || a.failure.MaybeApplied
-		if !retriable(a.failure) {
+		if !Retriable(a.failure) {
 			return &CommitError{MaybeApplied: maybeApplied, Err: a.failure.Err}
 		}
 		retryAt := max(m.cluster.RetryAt(failures), m.process.Deadline(idlePollFloor))
@@ -172,7 +172,7 @@ func (m *Member) autoCommitIfDue() {
 		return
 	}
 	m.begin(offsets, true, func(err error) {
-		if err != nil && retriable(err) {
+		if err != nil && Retriable(err) {
 			c.autoAt = min(c.autoAt, m.cluster.RetryAt(1))
 		}
 	})
@@ -195,7 +195,7 @@ func (m *Member) commitBeforeRevoking() bool {
 	if a := last.attempt; a != nil && a.ended {
 		// A heartbeat may have brought a newer epoch since, with which the commit will do.
 		again := a.failure != nil && !errors.Is(a.failure, kerr.UnknownTopicOrPartition) &&
-			(retriable(a.failure) || errors.Is(a.failure, kerr.StaleMemberEpoch))
+			(Retriable(a.failure) || errors.Is(a.failure, kerr.StaleMemberEpoch))
 		over = over || !again
 		last.attempt, last.retryAt = nil, max(m.cluster.RetryAt(1), m.process.Deadline(idlePollFloor))
 		m.backingOff(last.retryAt)

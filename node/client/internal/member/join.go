@@ -147,7 +147,7 @@ func (c *classic) refused(code int16) {
 func (c *classic) failed(err error) {
 	c.round.joined, c.round.group, c.round.retryAt = nil, nil, c.cluster.RetryAt(1)
 	c.requestRejoin("the previous attempt to join failed")
-	if !retriable(err) {
+	if !Retriable(err) {
 		c.failure = fmt.Errorf("cannot join group %q: %w", c.settings.GroupID, err)
 	}
 }

@@ -162,7 +162,7 @@ func (g *modern) beatAnswered(t *tenure, response *kmsg.ConsumerGroupHeartbeatRe
 
 func (g *modern) beatFailed(t *tenure, err error) {
 	switch {
-	case retriable(err):
+	case Retriable(err):
 		t.failures++
 		t.beatAt = g.cluster.RetryAt(t.failures)
 		t.tellAll()

@@ -22,20 +22,26 @@ const offsetsVersion = 9
 // errOmitted is retriable, and leaves the outcome open.
 var errOmitted = fmt.Errorf("the coordinator's response leaves out a partition: %w", kerr.NetworkException)
 
-func (m *Member) sendCommit(a *attempt) {
+// NewOffsetCommit is a member's request to commit offsets, of which those of one topic are adjacent.
+func NewOffsetCommit(group string, self Metadata, offsets []consumer.Progress) *kmsg.OffsetCommitRequest {
 	request := &kmsg.OffsetCommitRequest{
-		Version: offsetsVersion, Group: m.settings.GroupID, RetentionTimeMillis: -1,
-		Generation: a.credentials.Generation, MemberID: a.credentials.MemberID, InstanceID: nullable(a.credentials.InstanceID),
+		Version: offsetsVersion, Group: group, RetentionTimeMillis: -1,
+		Generation: self.Generation, MemberID: self.MemberID, InstanceID: nullable(self.InstanceID),
 	}
-	for i, o := range a.Offsets {
-		if i == 0 || o.Partition.Topic != a.Offsets[i-1].Partition.Topic {
+	for i, o := range offsets {
+		if i == 0 || o.Partition.Topic != offsets[i-1].Partition.Topic {
 			request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: o.Partition.Topic})
 		}
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{
-			Partition: o.Partition.Index, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: &a.Offsets[i].Metadata,
+			Partition: o.Partition.Index, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: &offsets[i].Metadata,
 		})
 	}
+	return request
+}
+
+func (m *Member) sendCommit(a *attempt) {
+	request := NewOffsetCommit(m.settings.GroupID, a.credentials, a.Offsets)
 	a.sent = true
 	coordinator.Send(m.coordinator, request, m.settings.RequestTimeout, func(response *kmsg.OffsetCommitResponse, err error) {
 		if err != nil {
@@ -87,8 +93,8 @@ func refusedBeforeAppend(refusal *kerr.Error) bool {
 
 func commitFailed(refusal *kerr.Error) error { return fmt.Errorf("%w: %w", ErrCommitFailed, refusal) }
 
-// retriable reports whether the same request may succeed later.
-func retriable(err error) bool {
+// Retriable reports whether the same request may succeed later.
+func Retriable(err error) bool {
 	return kerr.IsRetriable(err) || errors.Is(err, wire.ErrNotSent) || errors.Is(err, wire.ErrDisconnected) || errors.Is(err, wire.ErrTimedOut)
 }
 
@@ -119,6 +125,11 @@ func (m *Member) newOffsetFetch(ids []event.Partition) *kmsg.OffsetFetchRequest 
 	if self, err := m.credentials(); err == nil && m.settings.GroupProtocol == config.ProtocolConsumer {
 		group.MemberID, group.MemberEpoch = nullable(self.MemberID), self.Generation
 	}
+	return NewOffsetFetch(group, ids)
+}
+
+// NewOffsetFetch asks for a group's offsets in the partitions.
+func NewOffsetFetch(group kmsg.OffsetFetchRequestGroup, ids []event.Partition) *kmsg.OffsetFetchRequest {
 	for _, id := range slices.Compact(slices.SortedFunc(slices.Values(ids), consumer.Compare)) {
 		if len(group.Topics) == 0 || group.Topics[len(group.Topics)-1].Topic != id.Topic {
 			group.Topics = append(group.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: id.Topic})
@@ -139,6 +150,11 @@ func (m *Member) readCommitted(ids []event.Partition, group *kmsg.OffsetFetchRes
 	default:
 		return nil, refusal
 	}
+	return ReadOffsets(ids, group)
+}
+
+// ReadOffsets returns the offset of each partition, in the order given.
+func ReadOffsets(ids []event.Partition, group *kmsg.OffsetFetchResponseGroup) ([]consumer.Progress, error) {
 	answers := map[event.Partition]consumer.Progress{}
 	for _, topic := range group.Topics {
 		for _, p := range topic.Partitions {

@@ -66,11 +66,14 @@ func (p *Producer) Place(t *Topic, key []byte) int32 {
 		t.turn++
 		return candidates[(t.turn-1)%len(candidates)]
 	case key != nil && !p.settings.PartitionerIgnoreKeys:
-		return (murmur2(key) & math.MaxInt32) % int32(len(t.Metadata.Partitions))
+		return ByKey(key, int32(len(t.Metadata.Partitions)))
 	default:
 		return Sticky
 	}
 }
+
+// ByKey is the default partitioner's choice for a key.
+func ByKey(key []byte, partitions int32) int32 { return (murmur2(key) & math.MaxInt32) % partitions }
 
 // candidates are the partitions that have a leader, or all if none has.
 func (t *Topic) candidates() []int32 {
