@@ -39,7 +39,7 @@ var reasons = map[string]string{
 	"transaction.version": "In version 1 nothing tells one transaction of a producer from the next, " +
 		"so a delayed request to end one can end another.",
 	"controller": "ZooKeeper mode lacks what later releases added to keep data safe: a broker that comes back with less data is still trusted, " +
-		"and a delayed request to end one transaction can end another.",
+		"and a delayed request of one transaction can reach the next.",
 	"unfenced_registry": "An election cannot stop a leader that has not heard of it. " +
 		"Unless Kafka refuses that leader's writes, it and its successor can give out the same id or version.",
 	"commit": "The application saves its position before it has processed the records. " +

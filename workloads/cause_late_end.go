@@ -2,9 +2,11 @@ package workloads
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/kafsim/kafsim/checker"
+	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/event"
 )
 
@@ -19,19 +21,51 @@ type lateEnd struct {
 	ended  event.Entry
 }
 
-// blameLateEnd explains what became of a transaction that an older one's EndTxn ended.
-func (t *trial) blameLateEnd(witness []checker.Evidence) blame {
+// blameLateEnd explains what became of a transaction that an older one's request reached.
+func (t *trial) blameLateEnd(a checker.Anomaly) blame {
 	if t.scenario.Broker.Transactions.Version != 1 { // version 2 promises that it cannot happen
 		return blameBug()
 	}
-	for _, evidence := range witness {
-		if late, found := t.lateEndOf(evidence.Transaction); found {
-			return blame{cause: CauseKafka, ticket: ticketLateEnd, advice: []string{t.orKRaft(adviseVersion2)}, story: func() []string {
-				return t.tellLateEnd(late, evidence)
-			}}
+	for _, transaction := range t.transactionsBehind(a) {
+		if late, found := t.lateEndOf(transaction); found {
+			return t.blameSharedEpoch(ticketLateEnd, func() []string { return t.tellLateEnd(late, transaction) })
+		}
+		if b := t.blameLateMarker(transaction); b.cause != CauseBug {
+			return b
 		}
 	}
-	return blameBug()
+	return t.blameLateOffsets(a)
+}
+
+func (t *trial) blameSharedEpoch(ticket string, story func() []string) blame {
+	return blame{cause: CauseKafka, ticket: ticket, advice: []string{t.orKRaft(adviseVersion2)}, story: story}
+}
+
+// transactionsBehind lists the witness's. The witness of a record that was never processed
+// has none, so there they are those that carried a member's offsets after it had read the record.
+func (t *trial) transactionsBehind(a checker.Anomaly) (transactions []checker.TransactionEvidence) {
+	for _, evidence := range a.Witness {
+		transactions = append(transactions, evidence.Transaction)
+	}
+	if a.Kind != checker.NeverProcessed {
+		return transactions
+	}
+	h := t.history()
+	input := history.Offset{Partition: history.PartitionID(slices.Index(h.Partitions, a.Partition)), Offset: a.Offset}
+	holders := map[string]bool{}
+	for i := range h.Ops {
+		switch op := &h.Ops[i]; {
+		case pollsFor(h, op, a.Group, input):
+			holders[h.Clients[op.Process].Name] = true
+		case op.Function == history.OpCommitOffsets && op.Transaction != history.NoTransaction && holders[h.Clients[op.Process].Name]:
+			delete(holders, h.Clients[op.Process].Name)
+			whole := &h.Ops[h.Transaction(op.Transaction).Op]
+			transactions = append(transactions, checker.TransactionEvidence{
+				Number: op.Transaction, TransactionalID: h.Clients[whole.Process].TransactionalID, Began: whole.Invoked.Time, Ended: whole.Completed.Time,
+			})
+		}
+	}
+	return transactions
 }
 
 // lateEndOf looks for a decision, in an unchanged epoch, whose request was sent
@@ -61,9 +95,8 @@ func (t *trial) lateEndOf(transaction checker.TransactionEvidence) (late lateEnd
 	return late, false
 }
 
-func (t *trial) tellLateEnd(late lateEnd, evidence checker.Evidence) []string {
+func (t *trial) tellLateEnd(late lateEnd, transaction checker.TransactionEvidence) []string {
 	var s story
-	transaction := evidence.Transaction
 	end, _ := changeOf(late.ended, transaction.TransactionalID)
 	verb := "abort"
 	if end.State == event.TransactionPrepareCommit {

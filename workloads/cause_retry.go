@@ -104,7 +104,11 @@ func blameNoIdempotence(fate checker.Fate) blame {
 func (t *trial) blameHole(a checker.Anomaly) blame {
 	for _, fate := range t.replication.Fates(a.Partition, a.Offset) {
 		if fate.Request.Sequence > 0 && fate.AppendedAt <= a.Time {
-			return blame{cause: CauseKafka, ticket: "KAFKA-14359", advice: []string{adviseWarmUp}, story: func() []string {
+			advice := adviseWarmUp
+			if s := t.scenario; s.Workload.WarmUp && s.Workload.Program.UsesTransactions() && s.Broker.Transactions.Version == 1 {
+				advice = t.orKRaft(adviseVersion2) // under which a transaction's first batch must have sequence 0
+			}
+			return blame{cause: CauseKafka, ticket: "KAFKA-14359", advice: []string{advice}, story: func() []string {
 				var s story
 				s.add(fate.AppendedAt, fmt.Sprintf("%s, although it began at sequence %d: a partition takes any sequence from a producer that it does not know",
 					tellAppend(a.Partition, fate), fate.Request.Sequence))

@@ -23,13 +23,13 @@ func (t *trial) blameTransactions(a checker.Anomaly) blame {
 		if a.Witness[0].Isolation == history.ReadUncommitted {
 			return t.blameIsolation(a.Witness[0], a.Witness[1])
 		}
-		b = t.blameLateEnd(a.Witness)
+		b = t.blameLateEnd(a)
 	case checker.OpenTransactionRead, checker.WriteReadCycle, checker.TornTransaction, checker.WrongTotal, checker.LostWrite,
 		checker.LastValueLost, checker.PollSkip, checker.ProcessedTwice, checker.UncommittedOffset, checker.CommittedOffsetLost:
-		b = t.blameLateEnd(a.Witness)
+		b = t.blameLateEnd(a)
 	case checker.NeverProcessed:
 		if b = t.blameNoRewind(a.Group, a.Partition, a.Offset); b.cause == CauseBug {
-			b = t.blameLateEnd(a.Witness)
+			b = t.blameLateEnd(a)
 		}
 	case checker.Stuck, checker.Unseen, checker.FencedWrite, checker.WrongMarker, checker.VanishedRead, checker.InconsistentOffsets,
 		checker.CommittedOffsetRegression, checker.NonlinearizableOffset:
@@ -107,17 +107,21 @@ func (t *trial) blameNoRewind(group string, partition event.Partition, offset in
 
 // sinceLastPoll returns the operations from the last poll in which a member of the group read a record, or nil.
 func sinceLastPoll(h *history.History, group string, record history.Offset) []history.Op {
-	for i := len(h.Ops) - 1; i >= 0; i-- {
-		op := &h.Ops[i]
-		if op.Function != history.OpPoll {
-			continue
-		}
-		if id := h.Clients[op.Process].Group; id != history.NoGroup && h.Groups[id].Name == group &&
-			slices.ContainsFunc(h.ReadsOf(op), func(read history.Read) bool {
-				return read.Partition == record.Partition && read.Offset == record.Offset
-			}) {
+	for i := range slices.Backward(h.Ops) {
+		if pollsFor(h, &h.Ops[i], group, record) {
 			return h.Ops[i:]
 		}
 	}
 	return nil
+}
+
+// pollsFor reports whether the operation is a poll in which a member of the group read the record.
+func pollsFor(h *history.History, op *history.Op, group string, record history.Offset) bool {
+	if op.Function != history.OpPoll {
+		return false
+	}
+	id := h.Clients[op.Process].Group
+	return id != history.NoGroup && h.Groups[id].Name == group && slices.ContainsFunc(h.ReadsOf(op), func(read history.Read) bool {
+		return read.Partition == record.Partition && read.Offset == record.Offset
+	})
 }

@@ -37,6 +37,16 @@ type OffsetsExpired struct {
 	Partitions []Partition
 }
 
+// OffsetsStaged says that a coordinator took a group's offsets into whichever transaction
+// the producer has open. It is reported only under transaction version 1.
+type OffsetsStaged struct {
+	Group           string
+	TransactionalID string
+	ProducerEpoch   int16
+	Client          string
+	CorrelationID   int32
+}
+
 // TransactionChanged says that a transactional id's new state has been committed to its log.
 type TransactionChanged struct {
 	TransactionalID string
@@ -68,4 +78,5 @@ func (CoordinatorLoaded) event()  {}
 func (GroupRebalanced) event()    {}
 func (MemberExpired) event()      {}
 func (OffsetsExpired) event()     {}
+func (OffsetsStaged) event()      {}
 func (TransactionChanged) event() {}

@@ -55,7 +55,15 @@ func (b *Broker) txnOffsetCommit(caller group.Caller, request *kmsg.TxnOffsetCom
 			return
 		}
 		add := request.Version >= txnOffsetCommitVersionAdds
-		b.verifyTransaction(request.TransactionalID, request.ProducerID, request.ProducerEpoch, partition, add, done)
+		b.verifyTransaction(request.TransactionalID, request.ProducerID, request.ProducerEpoch, partition, add, func(guard log.Guard, err *kerr.Error) {
+			if err == nil && !add {
+				b.options.Emit(event.OffsetsStaged{
+					Group: request.Group, TransactionalID: request.TransactionalID, ProducerEpoch: request.ProducerEpoch,
+					Client: caller.ClientID, CorrelationID: caller.CorrelationID,
+				})
+			}
+			done(guard, err)
+		})
 	})
 }
 

@@ -127,7 +127,7 @@ func (s *fetchSession) authorize(client *auth.Session) {
 
 // callerOf tells the group coordinator who asks.
 func callerOf(call *wire.Call) group.Caller {
-	caller := group.Caller{ClientID: call.ClientID, Reply: call.Reply}
+	caller := group.Caller{ClientID: call.ClientID, CorrelationID: call.CorrelationID, Reply: call.Reply}
 	if client, guarded := call.Guard().(*auth.Session); guarded {
 		caller.Host, caller.MaySee = "/"+call.Origin.Host, client.TopicFilter()
 	}

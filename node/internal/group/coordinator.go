@@ -30,8 +30,9 @@ type Host struct {
 
 // Caller is the sender of one request.
 type Caller struct {
-	ClientID string
-	Host     string
+	ClientID      string
+	CorrelationID int32
+	Host          string
 	// MaySee limits the topics that a pattern matches. It is nil for a caller who may see all.
 	MaySee func(topic string) bool
 	// Reply is called exactly once, at once or later.

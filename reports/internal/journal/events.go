@@ -127,6 +127,8 @@ func ofCoordinator(e event.Event) string {
 		return fmt.Sprintf("drops %s from group %s", e.Client, e.Group)
 	case event.OffsetsExpired:
 		return fmt.Sprintf("forgets the position of group %s, whose offsets have expired in %s", e.Group, partitions(e.Partitions))
+	case event.OffsetsStaged:
+		return fmt.Sprintf("takes offsets of group %s into the open transaction of %s", e.Group, e.TransactionalID)
 	case event.TransactionChanged:
 		text := fmt.Sprintf("moves transactional id %s to %s, producer epoch %d", e.TransactionalID, e.State, e.ProducerEpoch)
 		return text + when(e.Client != "", ", asked by "+e.Client)
