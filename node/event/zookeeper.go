@@ -65,7 +65,7 @@ const (
 )
 
 // ControllerWrote says that ZooKeeper took a partition's state from the node, in
-// the name of a controller epoch. It is left out while both stay the same.
+// the name of a controller epoch. It is left out while both stay the same and nobody is elected.
 type ControllerWrote struct{ Epoch int32 }
 
 // ControllerObeyed says that a broker acted on a controller's request. It is

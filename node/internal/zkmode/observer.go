@@ -23,7 +23,7 @@ type Observer struct {
 	brokers       map[int64]int32 // by each session that has registered
 	registrations map[int32]int64 // the epoch of each broker's node, while it exists
 	inService     map[int32]int64 // the epoch in which a controller took each broker in
-	writer        pushHeader      // of the latest state
+	writer        pushHeader      // of the latest state since the latest election
 
 	clusterConfigs map[string]string
 	topicConfigs   map[string]map[string]string
@@ -66,7 +66,7 @@ func (o *Observer) Committed(server int32, c zookeeper.Change) {
 			o.controller = decode[controllerNode](operation.Data).BrokerID
 			o.brokers[c.Session] = o.controller
 		case operation.Path == epochPath:
-			if o.epoch = decode[int32](operation.Data); o.epoch > 0 {
+			if o.epoch, o.writer = decode[int32](operation.Data), (pushHeader{}); o.epoch > 0 {
 				o.report(o.controller, event.ControllerElected{Term: int64(o.epoch)})
 			}
 		case operation.Path == brokerConfigPath(metadata.AllBrokers):
