@@ -107,6 +107,20 @@ vary:
 
   program:
     - workload: {program: queue}
+      vary:
+        # ZooKeeper mode has no eligible leader replicas, so it is safe only while no broker loses data.
+        controller: &modes
+          - &zookeeper
+            cluster: {controller: zookeeper}
+            broker: {controller.socket.timeout.ms: 1000, controlled.shutdown.retry.backoff.ms: 300}
+            faults: frantic:-power-loss,-disk-replace
+            vary:
+              broker.zookeeper.session.timeout.ms: [800, 2000, 5000]
+          - {}
+          - {}
+          - {}
+          - {}
+          - {}
     - workload: {program: queue, grow: true}
       vary:
         racks:
@@ -132,6 +146,7 @@ vary:
         workload.groups: [1, 2]
         # A static leader that comes back assigns nothing, and so would miss a partition added meanwhile.
         static: [{}, {}, {consumer: {group.instance.id: member}, workload: {grow: false}}]
+        controller: *modes
     - workload: {program: group, commit: auto}
       consumer: {enable.auto.commit: true}
       vary:
@@ -140,6 +155,15 @@ vary:
     - workload: {aborts: 20}
       vary:
         workload.program: [txn, bank]
+        # It also has only version 1 of transactions, in which a delayed EndTxn can end a later one (KAFKA-17754).
+        controller:
+          - <<: *zookeeper
+            allow: [G1a, G1c, open-transaction-read, torn-transaction, lost-write, poll-skip, wrong-total, sequence-hole]
+          - {}
+          - {}
+          - {}
+          - {}
+          - {}
     - workload: {program: exactly-once, promise: once, aborts: 10, consumers: 3}
       topics:
         - {name: orders, replicas: 3}
