@@ -77,8 +77,11 @@ func (s *Session) Build(request *kmsg.FetchRequest) {
 // asked for. It reports false if the broker does not remember them.
 func (s *Session) BuildNext(request *kmsg.FetchRequest) bool {
 	start(request, s.id, s.epoch)
-	return s.epoch != epochInitial
+	return s.Open()
 }
+
+// Open reports whether the broker remembers the partitions of the latest Build.
+func (s *Session) Open() bool { return s.epoch != epochInitial }
 
 // Amend follows BuildNext, and changes one partition. Its slot is what Wanted was just before its Want.
 func (s *Session) Amend(request *kmsg.FetchRequest, slot int, fetch kmsg.FetchRequestTopicPartition) {

@@ -43,7 +43,7 @@ func newPayloads(random *sim.Rand, keys, size int) *payloads {
 }
 
 func (p *payloads) next(topic string, id history.RecordID) client.Record {
-	binary.BigEndian.PutUint64(p.headers[0].Value, uint64(id))
+	p.identify(id)
 	start := p.random.Int(corpusBytes)
 	record := client.Record{Topic: topic, Value: p.corpus[start : start+p.size], Headers: p.headers}
 	if p.keys > 0 {
@@ -51,6 +51,11 @@ func (p *payloads) next(topic string, id history.RecordID) client.Record {
 		record.Key = p.key
 	}
 	return record
+}
+
+// identify gives the latest record its identity.
+func (p *payloads) identify(id history.RecordID) {
+	binary.BigEndian.PutUint64(p.headers[0].Value, uint64(id))
 }
 
 func identityOf(headers []client.Header) history.RecordID {

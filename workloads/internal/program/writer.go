@@ -20,7 +20,8 @@ type writer struct {
 	random   *sim.Rand
 	payloads *payloads
 	cleanup  cleanup
-	warm     map[string]int // by topic, how many of its partitions have taken a write
+	warmth   map[string][]warmth // by topic and partition
+	lazy     bool                // its own records warm the partitions up
 }
 
 func newWriter(i *instance, settings config.Producer) *writer {
@@ -31,7 +32,7 @@ func newWriter(i *instance, settings config.Producer) *writer {
 	workload := rig.Scenario.Workload
 	return &writer{
 		instance: i, rig: rig, producer: producer, id: i.enrol(), acks: history.Acks(settings.Acks),
-		random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize), warm: map[string]int{},
+		random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize), warmth: map[string][]warmth{},
 		cleanup: declareCleanup(rig),
 	}
 }
@@ -45,6 +46,9 @@ func (w *writer) send(topic string, partition *int32, done func(error)) {
 
 // sendRecord writes a record that carries the recorder's next identity.
 func (w *writer) sendRecord(record client.Record, done func(error)) {
+	if w.lazy {
+		record.Partition, done = w.warmWith(record, done)
+	}
 	w.submit(w.rig.Recorder.Send(w.id, history.NoPartition, checksumOf(record.Key, record.Value, record.Headers), w.acks), record, done)
 }
 
@@ -92,27 +96,6 @@ func (w *writer) awaitMetadata(topic string) {
 			return
 		}
 	}
-}
-
-// warmUp writes to each partition that this producer has just learned of, and
-// waits for that. A partition takes any sequence number from a producer that it
-// does not know, so pipelining the very first batches can leave a hole (KAFKA-14359).
-func (w *writer) warmUp(topic string) error {
-	for w.rig.Scenario.Workload.WarmUp {
-		known, err := w.producer.PartitionCount(topic)
-		if err != nil || known <= w.warm[topic] {
-			return err
-		}
-		var cold []client.Partition
-		for index := w.warm[topic]; index < known; index++ {
-			cold = append(cold, client.Partition{Topic: topic, Index: int32(index)})
-		}
-		if _, err := w.touch(cold); err != nil {
-			return err
-		}
-		w.warm[topic] = known
-	}
-	return nil
 }
 
 // touch sends one record to each partition, waits for all outcomes, and

@@ -37,6 +37,8 @@ type Cluster struct {
 	CreateTopics bool
 	// Version counts the metadata responses taken in.
 	Version int
+	// Revision changes whenever a topic's partitions or their leaders may have.
+	Revision int
 	// Wakeup makes the next Wait, or the current one once Changed is notified, fail with ErrWakeup.
 	Wakeup bool
 

@@ -88,6 +88,7 @@ func (c *Cluster) rebootstrap() {
 		return
 	}
 	c.current, c.refresher.giveUpAt = c.bootstrap, 0
+	c.Revision++
 	for _, topic := range c.topics {
 		topic.forget()
 		topic.Described = false
@@ -118,6 +119,7 @@ func (c *Cluster) absorb(response *kmsg.MetadataResponse) {
 	r.wanted, r.giveUpAt, r.expiresAt = false, 0, c.Process.Deadline(c.settings.MetadataAgeMax)
 	c.current = nil
 	c.Version++
+	c.Revision++
 	for _, broker := range response.Brokers {
 		c.current = append(c.current, c.LearnBroker(broker.NodeID, broker.Host, broker.Port))
 	}

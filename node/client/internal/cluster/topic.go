@@ -118,6 +118,7 @@ func (c *Cluster) LearnLeader(topic *Topic, index, leader, epoch int32) {
 	if node := c.node(leader); node != nil && known != NoEpoch && epoch > known {
 		topic.seen[index].Leader, topic.seen[index].LeaderEpoch = leader, epoch
 		topic.leaders[index] = node
+		c.Revision++
 	}
 }
 

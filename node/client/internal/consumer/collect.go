@@ -3,7 +3,6 @@ package consumer
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -131,9 +130,16 @@ func (c *Consumer) openBatch(f *fetched) error {
 	return nil
 }
 
-// finishFetch puts the partition last, so that the others get their share of fetch.max.bytes.
 func (c *Consumer) finishFetch(p *partition) {
 	c.discard(p)
-	i := slices.Index(c.assigned, p)
-	c.assigned = append(slices.Delete(c.assigned, i, i+1), p)
+	c.putLast(p)
+	if l := p.resting; l != nil {
+		l.moved = append(l.moved, p)
+	}
+}
+
+// putLast lets the other partitions get their share of fetch.max.bytes.
+func (c *Consumer) putLast(p *partition) {
+	c.turns++
+	p.turn = c.turns
 }

@@ -37,7 +37,10 @@ type Consumer struct {
 	settings config.Consumer
 	codecs   record.Codecs
 
-	assigned []*partition // those that gave records most recently come last
+	assigned []*partition
+	awake    []*partition // those that do not rest in a steady link
+	turns    int          // given out so far
+	revision int          // of the metadata, when the resting partitions were last compared with it
 	byID     map[event.Partition]*partition
 	buffered []*partition // those with a fetch to hand out, in order of arrival
 	links    []*link      // by node slot; nil where unused
@@ -55,6 +58,9 @@ func New(view *cluster.Cluster, settings config.Consumer) *Consumer {
 
 // Assign replaces the assignment. Partitions that stay keep their state.
 func (c *Consumer) Assign(ids []event.Partition) {
+	for _, l := range c.links {
+		c.wake(l)
+	}
 	previous := c.byID
 	c.assigned, c.byID = nil, make(map[event.Partition]*partition, len(ids))
 	for _, id := range ids {
@@ -66,7 +72,9 @@ func (c *Consumer) Assign(ids []event.Partition) {
 			p = &partition{id: id, topic: c.cluster.Topic(id.Topic), offset: NoOffset, end: NoOffset, epoch: cluster.NoEpoch}
 		}
 		c.assigned, c.byID[id] = append(c.assigned, p), p
+		c.putLast(p)
 	}
+	c.awake = slices.Clone(c.assigned)
 	c.buffered = slices.DeleteFunc(c.buffered, func(p *partition) bool { return c.byID[p.id] == nil })
 	c.cluster.Changed.Notify()
 }
@@ -83,7 +91,9 @@ func (c *Consumer) Lag(id event.Partition) (lag int64, known bool) {
 // Hold keeps the records of some partitions out of polls, and lets those of the others through.
 func (c *Consumer) Hold(held func(event.Partition) bool) {
 	for _, p := range c.assigned {
-		p.held = held(p.id)
+		if p.held = held(p.id); p.held {
+			c.wake(p.resting)
+		}
 	}
 }
 
@@ -130,6 +140,7 @@ func (c *Consumer) each(ids []event.Partition, change func(*partition)) error {
 		return err
 	}
 	for _, id := range ids {
+		c.wake(c.byID[id].resting)
 		change(c.byID[id])
 	}
 	c.cluster.Changed.Notify()

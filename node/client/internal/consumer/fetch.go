@@ -20,6 +20,10 @@ type link struct {
 	fetching bool
 	backlog  bool // during sendFetches: the application has yet to take some of its records
 	retryAt  time.Duration
+
+	partitions []*partition // of the latest fetch that was built from the start
+	steady     bool
+	moved      []*partition // while steady: those that have given records since the latest fetch
 }
 
 func (c *Consumer) link(node *cluster.Node) *link {
@@ -51,7 +55,8 @@ func (c *Consumer) sendFetches() {
 			p.source.backlog = true
 		}
 	}
-	for _, p := range c.assigned {
+	c.wakeOutgrown()
+	for _, p := range c.inTurn() {
 		if p.fetchable() && !p.fetched.present && !c.backingOff(p.retryAt) {
 			c.want(p)
 		}
@@ -60,13 +65,30 @@ func (c *Consumer) sendFetches() {
 		if l == nil {
 			continue
 		}
-		l.backlog = false
-		if l.session.Wanted() > 0 {
-			l.session.Build(c.request)
+		if c.build(l) {
 			l.fetching = true
 			l.node.Peer.Send(c.request, c.settings.RequestTimeout, l.answered)
 		}
+		l.backlog = false
 	}
+}
+
+// build makes the link's next request, and reports false if it is to have none now.
+func (c *Consumer) build(l *link) bool {
+	switch {
+	case l.session.Wanted() > 0:
+		l.session.Build(c.request)
+		c.rest(l)
+	case l.steady && !l.fetching && !l.backlog:
+		l.session.BuildNext(c.request)
+		for _, p := range l.moved {
+			l.session.Amend(c.request, p.slot, c.fetchOf(p))
+		}
+		l.moved = l.moved[:0]
+	default:
+		return false
+	}
+	return true
 }
 
 func (c *Consumer) want(p *partition) {
@@ -78,11 +100,16 @@ func (c *Consumer) want(p *partition) {
 	if l.fetching || l.backlog || c.backingOff(l.retryAt) {
 		return
 	}
+	p.source, p.slot, p.topicID = l, l.session.Wanted(), p.topic.ID
+	l.partitions = append(l.partitions[:p.slot], p)
+	l.session.Want(p.id.Topic, p.topic.ID, c.fetchOf(p))
+}
+
+func (c *Consumer) fetchOf(p *partition) kmsg.FetchRequestTopicPartition {
 	fetch := kmsg.NewFetchRequestTopicPartition()
 	fetch.Partition, fetch.FetchOffset = p.id.Index, p.offset
 	fetch.CurrentLeaderEpoch, fetch.PartitionMaxBytes = p.leaderEpoch, c.settings.PartitionFetchBytesMax
-	l.session.Want(p.id.Topic, p.topic.ID, fetch)
-	p.source = l
+	return fetch
 }
 
 func (c *Consumer) answered(l *link, response kmsg.Response, err error) {
@@ -116,6 +143,9 @@ func (c *Consumer) answered(l *link, response kmsg.Response, err error) {
 }
 
 func (c *Consumer) receive(p *partition, answer *kmsg.FetchResponseTopicPartition) {
+	if answer.ErrorCode != 0 || answer.PreferredReadReplica != cluster.NoLeader {
+		c.wake(p.resting)
+	}
 	if answer.ErrorCode != 0 {
 		c.receiveRefusal(p, answer)
 		return

@@ -77,6 +77,11 @@ type partition struct {
 	policy config.OffsetReset // of the lookup
 	reason ResetReason        // for the lookup
 
+	turn    int      // a fetch names its partitions in this order
+	resting *link    // the steady link that fetches it, if any
+	slot    int      // in the session of its source
+	topicID [16]byte // that its source was asked for
+
 	source   *link // where the latest fetch went, unless the position has jumped since
 	follower follower
 	retryAt  time.Duration
@@ -93,6 +98,7 @@ func (p *partition) failure(cause error) *PartitionError {
 
 // moveTo sets the position, and disowns what was asked or fetched for the old one.
 func (c *Consumer) moveTo(p *partition, offset int64, epoch int32) {
+	c.wake(p.resting)
 	p.offset, p.epoch, p.query, p.source, p.retryAt = offset, epoch, nil, nil, 0
 	p.follower.node = nil
 	c.discard(p)
@@ -100,7 +106,9 @@ func (c *Consumer) moveTo(p *partition, offset int64, epoch int32) {
 
 func (c *Consumer) discard(p *partition) {
 	p.fetched = fetched{}
-	c.buffered = slices.DeleteFunc(c.buffered, func(other *partition) bool { return other == p })
+	if i := slices.Index(c.buffered, p); i >= 0 {
+		c.buffered = slices.Delete(c.buffered, i, i+1)
+	}
 }
 
 func (c *Consumer) startReset(p *partition, policy config.OffsetReset, reason ResetReason) {
@@ -127,7 +135,8 @@ func (c *Consumer) resetOrFail(p *partition, reason ResetReason, cause error) er
 func (c *Consumer) updatePositions() error {
 	var queries []*query
 	var failure error
-	for _, p := range c.assigned {
+	c.wakeMisled()
+	for _, p := range c.inTurn() {
 		if err := c.updatePosition(p); failure == nil {
 			failure = err
 		}

@@ -113,8 +113,8 @@ func (c *Consumer) ask(queries []*query) {
 		var group []*query
 		for _, q := range queries[i:] {
 			// A broker refuses a request that names a partition twice.
-			repeats := slices.ContainsFunc(group, func(other *query) bool { return other.id == q.id })
-			if q.kind == first.kind && !repeats && c.readyLeader(q) == leader {
+			repeats := func(other *query) bool { return other.id == q.id }
+			if q.kind == first.kind && c.readyLeader(q) == leader && !slices.ContainsFunc(group, repeats) {
 				q.asking = true
 				group = append(group, q)
 			}

@@ -1,9 +1,7 @@
 package producer
 
 import (
-	"encoding/binary"
-	"math"
-
+	"github.com/kafsim/kafsim/internal/record"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/event"
@@ -66,14 +64,11 @@ func (p *Producer) Place(t *Topic, key []byte) int32 {
 		t.turn++
 		return candidates[(t.turn-1)%len(candidates)]
 	case key != nil && !p.settings.PartitionerIgnoreKeys:
-		return ByKey(key, int32(len(t.Metadata.Partitions)))
+		return record.PartitionOf(key, len(t.Metadata.Partitions))
 	default:
 		return Sticky
 	}
 }
-
-// ByKey is the default partitioner's choice for a key.
-func ByKey(key []byte, partitions int32) int32 { return (murmur2(key) & math.MaxInt32) % partitions }
 
 // candidates are the partitions that have a leader, or all if none has.
 func (t *Topic) candidates() []int32 {
@@ -122,22 +117,4 @@ func (t *Topic) draw(random *sim.Rand) int32 {
 			return candidates[i]
 		}
 	}
-}
-
-// murmur2 is Austin Appleby's MurmurHash2 with Kafka's seed.
-func murmur2(data []byte) int32 {
-	const seed, multiplier = 0x9747b28c, 0x5bd1e995
-	hash := seed ^ uint32(len(data))
-	for ; len(data) >= 4; data = data[4:] {
-		word := binary.LittleEndian.Uint32(data) * multiplier
-		hash = hash*multiplier ^ (word^word>>24)*multiplier
-	}
-	if len(data) > 0 {
-		for i, b := range data {
-			hash ^= uint32(b) << (8 * i)
-		}
-		hash *= multiplier
-	}
-	hash = (hash ^ hash>>13) * multiplier
-	return int32(hash ^ hash>>15)
 }

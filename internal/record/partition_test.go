@@ -1,4 +1,4 @@
-package producer
+package record
 
 import (
 	"testing"
