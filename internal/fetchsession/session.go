@@ -19,11 +19,13 @@ const (
 	noSession    = 0
 	epochInitial = 0  // asks for a new session, in place of any that the request names
 	epochFinal   = -1 // closes the session
+
+	// keptMax is the largest session that keeps room for a second round. Larger ones go on with Amend.
+	keptMax = 32
 )
 
 // Session is one fetcher's session with one broker. The zero value is ready.
-// Rounds must not overlap. They allocate nothing once the slices have grown,
-// and are quickest if each names its partitions in the same order.
+// Rounds must not overlap. They are quickest if each names its partitions in the same order.
 type Session struct {
 	id, epoch int32
 	wanted    []entry // so far in the coming round
@@ -42,6 +44,9 @@ type entry struct {
 // Want adds a partition to the coming round, at most once. Start fetch from
 // kmsg.NewFetchRequestTopicPartition, since not all of its defaults are zero.
 func (s *Session) Want(topic string, topicID [16]byte, fetch kmsg.FetchRequestTopicPartition) {
+	if s.wanted == nil {
+		s.wanted = make([]entry, 0, len(s.known))
+	}
 	s.wanted = append(s.wanted, entry{topic: topic, topicID: topicID, fetch: fetch})
 }
 
@@ -71,6 +76,9 @@ func (s *Session) Build(request *kmsg.FetchRequest) {
 	}
 	s.known, s.wanted = s.wanted, s.known[:0]
 	s.named = s.named[:0]
+	if len(s.known) > keptMax {
+		s.wanted = nil
+	}
 }
 
 // BuildNext makes request one for the partitions of the latest Build, as they were last

@@ -20,7 +20,7 @@ const (
 	topicSizeMin    = 18
 )
 
-// decoder reads one connection's messages. Nearly all are Produce and Fetch in
+// decoder reads one connection's requests, or one client's responses. Nearly all are Produce and Fetch in
 // their plainest form, which it reads directly into structs that it reuses.
 // Whatever else comes, such as an error's tagged fields, goes to kmsg.
 type decoder struct {

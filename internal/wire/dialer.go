@@ -37,6 +37,7 @@ type Dialer struct {
 	options       DialerOptions
 	random        *sim.Rand
 	correlationID int32
+	decoder       decoder // one response is handled at a time
 }
 
 // NewDialer returns a dialer for a process.

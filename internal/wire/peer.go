@@ -36,7 +36,6 @@ type Peer struct {
 
 	state         peerState
 	stream        stream
-	decoder       decoder
 	versions      *kmsg.ApiVersionsResponse
 	versionMax    []int16 // by key; -1 where the server has none
 	failures      int     // since it was last connected
@@ -219,12 +218,12 @@ func (p *Peer) complete(frame []byte) bool {
 		return false
 	}
 	e := p.inFlight[0]
-	response := p.decoder.response(e.key, e.version, reader.Src)
+	response := p.dialer.decoder.response(e.key, e.version, reader.Src)
 	if response == nil {
 		return false
 	}
 	p.inFlight = slices.Delete(p.inFlight, 0, 1)
-	conn, spent := p.stream.conn, p.decoder.direct && (p.LendsRecords || !hasRecords(response))
+	conn, spent := p.stream.conn, p.dialer.decoder.direct && (p.LendsRecords || !hasRecords(response))
 	e.done(response, nil)
 	if spent {
 		conn.Release()

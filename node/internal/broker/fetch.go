@@ -120,7 +120,7 @@ func (s *fetchSession) answer() {
 		return
 	}
 	s.pending = pendingFetch{}
-	response := &s.response
+	response := &s.broker.sessions.response
 	response.SessionID, response.Topics, response.Brokers = s.id, response.Topics[:0], response.Brokers[:0]
 	room, starved := pending.bytesMax, 0
 	for i, p := range s.active {
@@ -155,13 +155,14 @@ func (p *fetchPartition) hasNews() bool {
 }
 
 func (s *fetchSession) addAnswer(p *fetchPartition) *kmsg.FetchResponseTopicPartition {
-	topics := s.response.Topics
+	response := &s.broker.sessions.response
+	topics := response.Topics
 	last := len(topics) - 1
 	if last < 0 || topics[last].TopicID != p.key.topicID || topics[last].Topic != p.key.topic {
 		last++
 		topics = slices.Grow(topics, 1)[:last+1]
 		topics[last] = kmsg.FetchResponseTopic{Topic: p.key.topic, TopicID: p.key.topicID, Partitions: topics[last].Partitions[:0]}
-		s.response.Topics = topics
+		response.Topics = topics
 	}
 	topics[last].Partitions = append(topics[last].Partitions, kmsg.NewFetchResponseTopicPartition())
 	return &topics[last].Partitions[len(topics[last].Partitions)-1]
@@ -217,8 +218,8 @@ func (p *fetchPartition) refuse(answer *kmsg.FetchResponseTopicPartition, err *k
 		return
 	}
 	answer.CurrentLeader.LeaderID = leader.ID
-	if !slices.ContainsFunc(s.response.Brokers, func(listed kmsg.FetchResponseBroker) bool { return listed.NodeID == leader.ID }) {
-		s.response.Brokers = append(s.response.Brokers, kmsg.FetchResponseBroker{
+	if response := &s.broker.sessions.response; !slices.ContainsFunc(response.Brokers, func(listed kmsg.FetchResponseBroker) bool { return listed.NodeID == leader.ID }) {
+		response.Brokers = append(response.Brokers, kmsg.FetchResponseBroker{
 			NodeID: leader.ID, Host: leader.Address.Host, Port: int32(leader.Address.Port), Rack: rackOf(leader),
 		})
 	}

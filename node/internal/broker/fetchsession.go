@@ -28,6 +28,8 @@ const (
 type fetchSessions struct {
 	all  []*fetchSession // oldest first
 	byID map[int32]*fetchSession
+
+	response kmsg.FetchResponse // used again for each answer
 }
 
 // fetchSession is a fetcher's partitions. A fetch without a session gets one
@@ -46,7 +48,6 @@ type fetchSession struct {
 	pending  pendingFetch
 	deadline time.Duration
 	timer    *sim.Timer // never later than deadline
-	response kmsg.FetchResponse
 }
 
 // fetchKey has the topic's name or its id, not both.

@@ -3,6 +3,7 @@ package consumer
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -14,9 +15,11 @@ var ErrCorrupt = errors.New("the batch there is damaged; seek past it to go on")
 
 func corrupt(cause error) error { return fmt.Errorf("%w: %w", ErrCorrupt, cause) }
 
+// spareMax bounds the fetches that are kept to be used again.
+const spareMax = 32
+
 // fetched is what a broker sent for one partition, from its position on.
 type fetched struct {
-	present bool
 	refusal error        // from the broker
 	batch   record.Batch // the one being read, or the last; nil before the first
 	records record.Iterator
@@ -25,6 +28,30 @@ type fetched struct {
 	hidden  bool   // batch has markers or aborted records
 	rest    []byte // the batches after it
 	aborts  aborts // empty under read_uncommitted
+}
+
+// buffer gives a partition an empty fetch to fill, and puts it in line.
+func (c *Consumer) buffer(p *partition) *fetched {
+	if last := len(c.spare) - 1; last >= 0 {
+		p.fetched, c.spare = c.spare[last], c.spare[:last]
+	} else {
+		p.fetched = new(fetched)
+	}
+	c.buffered = append(c.buffered, p)
+	return p.fetched
+}
+
+func (c *Consumer) discard(p *partition) {
+	if p.fetched == nil {
+		return
+	}
+	if len(c.spare) < spareMax {
+		*p.fetched = fetched{}
+		c.spare = append(c.spare, p.fetched)
+	}
+	p.fetched = nil
+	i := slices.Index(c.buffered, p)
+	c.buffered = slices.Delete(c.buffered, i, i+1)
 }
 
 // collect hands out up to max.poll.records. It stops at an error, which lasts
@@ -69,7 +96,7 @@ func (c *Consumer) refused(p *partition) error {
 
 // read hands out up to limit records, and moves the position past them.
 func (c *Consumer) read(p *partition, limit int, sink Sink) (count int, err error) {
-	f := &p.fetched
+	f := p.fetched
 	for count < limit {
 		if !f.reading {
 			if err := c.openBatch(f); err != nil {
@@ -141,5 +168,5 @@ func (c *Consumer) finishFetch(p *partition) {
 // putLast lets the other partitions get their share of fetch.max.bytes.
 func (c *Consumer) putLast(p *partition) {
 	c.turns++
-	p.turn = c.turns
+	p.turn, c.shuffled = c.turns, c.shuffled || p.resting == nil
 }

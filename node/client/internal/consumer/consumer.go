@@ -37,13 +37,16 @@ type Consumer struct {
 	settings config.Consumer
 	codecs   record.Codecs
 
-	assigned []*partition
+	assigned []*partition // in order
 	awake    []*partition // those that do not rest in a steady link
+	shuffled bool         // awake is not in turn
 	turns    int          // given out so far
 	revision int          // of the metadata, when the resting partitions were last compared with it
 	byID     map[event.Partition]*partition
 	buffered []*partition // those with a fetch to hand out, in order of arrival
-	links    []*link      // by node slot; nil where unused
+	spare    []*fetched
+	queries  []*query // of the latest pass
+	links    []*link  // by node slot; nil where unused
 	request  *kmsg.FetchRequest
 	wakeAt   time.Duration // the earliest end of a backoff that the current pass of a blocking call met
 }
@@ -75,6 +78,7 @@ func (c *Consumer) Assign(ids []event.Partition) {
 		c.putLast(p)
 	}
 	c.awake = slices.Clone(c.assigned)
+	slices.SortFunc(c.assigned, func(a, b *partition) int { return Compare(a.id, b.id) })
 	c.buffered = slices.DeleteFunc(c.buffered, func(p *partition) bool { return c.byID[p.id] == nil })
 	c.cluster.Changed.Notify()
 }
@@ -118,7 +122,6 @@ func (c *Consumer) Assignment() []event.Partition {
 	for i, p := range c.assigned {
 		ids[i] = p.id
 	}
-	slices.SortFunc(ids, Compare)
 	return ids
 }
 

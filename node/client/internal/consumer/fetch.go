@@ -57,7 +57,7 @@ func (c *Consumer) sendFetches() {
 	}
 	c.wakeOutgrown()
 	for _, p := range c.inTurn() {
-		if p.fetchable() && !p.fetched.present && !c.backingOff(p.retryAt) {
+		if p.fetchable() && p.fetched == nil && !c.backingOff(p.retryAt) {
 			c.want(p)
 		}
 	}
@@ -135,7 +135,7 @@ func (c *Consumer) answered(l *link, response kmsg.Response, err error) {
 		topic := &result.Topics[i]
 		for j := range topic.Partitions {
 			answer := &topic.Partitions[j]
-			if p := c.byID[event.Partition{Topic: topic.Topic, Index: answer.Partition}]; p != nil && p.source == l && !p.fetched.present {
+			if p := c.byID[event.Partition{Topic: topic.Topic, Index: answer.Partition}]; p != nil && p.source == l && p.fetched == nil {
 				c.receive(p, answer)
 			}
 		}
@@ -159,11 +159,10 @@ func (c *Consumer) receive(p *partition, answer *kmsg.FetchResponseTopicPartitio
 	if len(answer.RecordBatches) == 0 {
 		return
 	}
-	p.fetched = fetched{present: true, rest: answer.RecordBatches}
+	c.buffer(p).rest = answer.RecordBatches
 	if c.settings.Isolation == config.ReadCommitted {
 		p.fetched.aborts = newAborts(answer.AbortedTransactions)
 	}
-	c.buffered = append(c.buffered, p)
 }
 
 func (c *Consumer) receiveRefusal(p *partition, answer *kmsg.FetchResponseTopicPartition) {
@@ -177,8 +176,7 @@ func (c *Consumer) receiveRefusal(p *partition, answer *kmsg.FetchResponseTopicP
 	case fromFollower && answer.ErrorCode == kerr.OffsetOutOfRange.Code: // only the leader can say so
 		c.retryLater(p)
 	default:
-		p.fetched = fetched{present: true, refusal: refusal}
-		c.buffered = append(c.buffered, p)
+		c.buffer(p).refusal = refusal
 	}
 }
 

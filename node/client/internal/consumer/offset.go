@@ -1,8 +1,6 @@
 package consumer
 
 import (
-	"slices"
-
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/event"
 )
@@ -30,7 +28,6 @@ func (c *Consumer) Consumed() []Progress {
 			consumed = append(consumed, Progress{Partition: p.id, Offset: p.offset, LeaderEpoch: p.epoch})
 		}
 	}
-	slices.SortFunc(consumed, func(a, b Progress) int { return Compare(a.Partition, b.Partition) })
 	return consumed
 }
 

@@ -3,7 +3,6 @@ package consumer
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -85,7 +84,7 @@ type partition struct {
 	source   *link // where the latest fetch went, unless the position has jumped since
 	follower follower
 	retryAt  time.Duration
-	fetched  fetched
+	fetched  *fetched // nil unless it is buffered
 }
 
 func (p *partition) fetchable() bool {
@@ -102,13 +101,6 @@ func (c *Consumer) moveTo(p *partition, offset int64, epoch int32) {
 	p.offset, p.epoch, p.query, p.source, p.retryAt = offset, epoch, nil, nil, 0
 	p.follower.node = nil
 	c.discard(p)
-}
-
-func (c *Consumer) discard(p *partition) {
-	p.fetched = fetched{}
-	if i := slices.Index(c.buffered, p); i >= 0 {
-		c.buffered = slices.Delete(c.buffered, i, i+1)
-	}
 }
 
 func (c *Consumer) startReset(p *partition, policy config.OffsetReset, reason ResetReason) {
@@ -133,7 +125,7 @@ func (c *Consumer) resetOrFail(p *partition, reason ResetReason, cause error) er
 }
 
 func (c *Consumer) updatePositions() error {
-	var queries []*query
+	queries := c.queries[:0]
 	var failure error
 	c.wakeMisled()
 	for _, p := range c.inTurn() {
@@ -148,6 +140,7 @@ func (c *Consumer) updatePositions() error {
 		return err
 	}
 	c.ask(queries)
+	c.queries = queries
 	return failure
 }
 

@@ -32,7 +32,7 @@ func (c *Consumer) wake(l *link) {
 		p.resting = nil
 	}
 	l.steady, l.moved = false, l.moved[:0]
-	c.awake = append(c.awake, l.partitions...)
+	c.awake, c.shuffled = append(c.awake, l.partitions...), true
 }
 
 // wakeMisled wakes the partitions whose metadata is no longer what their fetch was built from.
@@ -64,7 +64,7 @@ func (c *Consumer) wakeOutgrown() {
 		}
 	}
 	for _, l := range c.links {
-		if l != nil && l.steady && (!l.session.Open() || !l.node.Peer.Ready()) {
+		if l != nil && l.steady && !l.fetching && (!l.session.Open() || !l.node.Peer.Ready()) {
 			c.wake(l)
 		}
 	}
@@ -72,6 +72,9 @@ func (c *Consumer) wakeOutgrown() {
 
 // inTurn returns the partitions that are awake. Those that gave records most recently come last.
 func (c *Consumer) inTurn() []*partition {
-	slices.SortFunc(c.awake, func(a, b *partition) int { return cmp.Compare(a.turn, b.turn) })
+	if c.shuffled {
+		slices.SortFunc(c.awake, func(a, b *partition) int { return cmp.Compare(a.turn, b.turn) })
+		c.shuffled = false
+	}
 	return c.awake
 }
