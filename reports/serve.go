@@ -126,11 +126,12 @@ func (t Terminal) ServerStatus(status live.Status) error {
 	var nodes, partitions [][]string
 	for _, n := range status.Nodes {
 		role := ""
-		if n.ID == status.Controller && n.State != live.NodeDown && n.State != live.NodeOff {
+		switch {
+		case n.ID == status.Controller && n.State != live.NodeDown && n.State != live.NodeOff:
 			role = "active controller"
-		} else if n.Voter && status.ZooKeeper {
+		case n.Voter && status.ZooKeeper:
 			role = "ZooKeeper server"
-		} else if n.Voter {
+		case n.Voter:
 			role = "standby controller"
 		}
 		nodes = append(nodes, []string{nodeNames(n.ID), string(n.State), n.Address, role})

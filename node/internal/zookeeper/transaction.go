@@ -87,7 +87,8 @@ func (s *Server) applyRequest(t transaction, origin *connection) {
 	case opCloseSession:
 		s.endSession(t.session, false)
 	case opMulti:
-		operations, applied := r.operations(), false
+		var applied bool
+		operations := r.operations()
 		if answer, applied = s.tree.write(t.session, operations); applied {
 			s.publish(Change{Session: t.session, Operations: operations})
 		}
