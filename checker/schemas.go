@@ -14,7 +14,7 @@ import (
 type SchemaVersion struct {
 	Subject     string
 	Version, ID int32
-	Text        string            // without white space
+	Text        string            // in any form that is equal for equal schemas alone
 	Fields      map[string]string // the type of each
 }
 
@@ -66,8 +66,8 @@ func (s *Schemas) Told(client string, v SchemaVersion) {
 	case !known:
 		s.meanings[v.ID] = testimony{v, client, s.clock()}
 	case first.Text != v.Text:
-		s.reportOnce(ReusedSchemaID, SchemaVersion{ID: v.ID}, "Id %d meant %s to %s at %v, and %s to %s at %v.",
-			v.ID, first.Text, first.client, rounded(first.time), v.Text, client, rounded(s.clock()))
+		s.reportOnce(ReusedSchemaID, SchemaVersion{ID: v.ID}, "At %v %s was told that id %d is %s, but at %v %s that it is %s.",
+			rounded(first.time), first.client, v.ID, first.Text, rounded(s.clock()), client, v.Text)
 	}
 }
 
@@ -97,10 +97,10 @@ func (s *Schemas) Listed(server string, currentAt time.Duration, versions []Sche
 		}
 		instead := "no such version"
 		if present {
-			instead = fmt.Sprintf("another there, with id %d", found.ID)
+			instead = fmt.Sprintf("%s there, with id %d", found.Text, found.ID)
 		}
-		s.reportOnce(LostSchema, p.SchemaVersion, "At %v %s was told that its schema is %v, with id %d, but in the end %s has %s.",
-			rounded(p.time), p.client, p.SchemaVersion, p.ID, server, instead)
+		s.reportOnce(LostSchema, p.SchemaVersion, "At %v %s was told that %s is %v, with id %d, but in the end %s has %s.",
+			rounded(p.time), p.client, p.Text, p.SchemaVersion, p.ID, server, instead)
 	}
 }
 

@@ -136,6 +136,13 @@ func (t Terminal) ServerStatus(status live.Status) error {
 		}
 		nodes = append(nodes, []string{nodeNames(n.ID), string(n.State), n.Address, role})
 	}
+	for _, r := range status.Registries {
+		role := "schema registry"
+		if r.Leader && r.State != live.NodeDown {
+			role += " leader"
+		}
+		nodes = append(nodes, []string{r.Machine, string(r.State), r.URL, role})
+	}
 	p.heading("Nodes")
 	p.table(nodes)
 	for _, s := range status.Partitions {

@@ -115,6 +115,9 @@ func clusterOf(s *scenario.Scenario) []Fact {
 	if c.Controller == scenario.ZooKeeper {
 		controllers = "and " + count(c.Controllers, "ZooKeeper server")
 	}
+	if c.Registries > 0 {
+		controllers += "; a schema registry of " + count(c.Registries, "server")
+	}
 	topics := make([]string, len(s.Topics))
 	for i, topic := range s.Topics {
 		topics[i] = fmt.Sprintf("%s (%s)", topic.Name, count(topic.Partitions, "partition"))

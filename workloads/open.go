@@ -153,6 +153,12 @@ func (r *OpenRun) Perform(task func(*sim.Process)) {
 // Registries lists the addresses of the schema registry's servers, if there are any.
 func (r *OpenRun) Registries() []netsim.Address { return r.trial.rig.Registry.Addresses() }
 
+// RegistryLeader is the machine of the server that took over last.
+func (r *OpenRun) RegistryLeader() string { return r.trial.rig.Registry.Leader() }
+
+// RegistryRuns reports whether one of Registries has a process.
+func (r *OpenRun) RegistryRuns(index int) bool { return r.trial.rig.Registry.Runs(index) }
+
 // Boot starts the cluster and its schema registry, and creates the scenario's topics.
 func (r *OpenRun) Boot() (err error) {
 	r.Cluster.Start()

@@ -41,8 +41,8 @@ Actions:
 and every other kind in ` + "`kafsim list faults`" + `. A fault lasts until heal or restart, or as long as --for.
 
 TARGET is a broker such as 2 or node-2, a rack, or a role: controller, group-coordinator,
-transaction-coordinator, leader of orders-0, follower of orders-0, and in ZooKeeper mode
-zookeeper or zookeeper-leader. Separate several with commas.`,
+transaction-coordinator, registry-leader, leader of orders-0, follower of orders-0, and in
+ZooKeeper mode zookeeper or zookeeper-leader. Separate several with commas.`,
 		Example: `  kafsim fault crash leader of orders-0
   kafsim fault restart
   kafsim fault partition 2 --peers nodes --for 30s`,

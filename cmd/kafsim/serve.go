@@ -51,6 +51,7 @@ Ctrl-C checks what crossed the wire and gives a verdict. Real clients decide whe
 happen, so this mode does not replay.`,
 		Example: `  kafsim serve
   kafsim serve --listen 127.0.0.1:0 --set broker.default.replication.factor=3
+  kafsim serve --registry 127.0.0.1:8081
   kafsim serve --faults default:crash,partition --export-logs logs`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: s.run,
@@ -60,6 +61,7 @@ happen, so this mode does not replay.`,
 	flags.StringVar(&s.options.Listen, "listen", defaultListen, "give the brokers a port each from `HOST:PORT` up; port 0 picks free ones")
 	flags.Var(once{&s.options.Advertise}, "advertise", "tell clients to connect to `HOST[:PORT]`, and the ports after it")
 	flags.Var(once{&s.control}, "control", "open the fault API at the loopback `HOST:PORT`, or off\n(default: 1000 above the port of --listen, or else a free one)")
+	flags.Var(once{&s.options.Registry}, "registry", "run a schema registry, with a port for each server from `HOST:PORT` up\n(default: from 8081 up, if cluster.registries asks for one)")
 	flags.Var(once{&s.overrides.BrokerFile}, "broker", "read broker settings from a .properties `FILE`")
 	flags.StringArrayVar(&s.overrides.Sets, "set", nil, "set `SCOPE.KEY=VALUE`, repeatable; the scopes are cluster, broker and topic")
 	flags.Var(once{&s.overrides.Faults}, "faults", "draw faults from `PROFILE[:KIND,...]`: none, default, frantic or harsh")
@@ -128,7 +130,12 @@ func (s *serveCommand) prepare(arguments []string) (err error) {
 		name = arguments[0]
 	}
 	s.options.Faults = s.overrides.Faults != ""
-	if s.options.Scenario, err = scenario.Load(name, s.overrides); err == nil {
+	s.options.Scenario, err = scenario.Load(name, s.overrides)
+	if err == nil && s.options.Registry != "" && s.options.Scenario.ForSeed(s.options.Seed).Cluster.Registries == 0 {
+		s.overrides.Sets = append([]string{"cluster.registries=1"}, s.overrides.Sets...)
+		s.options.Scenario, err = scenario.Load(name, s.overrides)
+	}
+	if err == nil {
 		s.options.Scenario = s.options.Scenario.ForSeed(s.options.Seed)
 		notify(asServed(*s.options.Scenario))
 	}
@@ -162,6 +169,9 @@ func (s *serveCommand) announce(server *live.Server) error {
 			return fmt.Errorf("--control: %w", err)
 		}
 		ready += "control: " + address + "\n"
+	}
+	if urls := server.RegistryURLs(); len(urls) > 0 {
+		ready += "registry: " + strings.Join(urls, ",") + "\n"
 	}
 	fmt.Print(ready)
 	fmt.Fprintln(os.Stderr, "Serving until Ctrl-C. Data lives in memory, up to "+reports.Printable(s.memory)+". This mode does not replay.")

@@ -47,11 +47,7 @@ func TestJava(t *testing.T) {
 
 func TestPython(t *testing.T) {
 	t.Parallel()
-	const requirements = "python/requirements.txt"
-	python := filepath.Join(installed(t, requirements, func(directory string) {
-		run(t, "", "python3", "-m", "venv", directory)
-		run(t, "", filepath.Join(directory, "bin", "pip"), "install", "--quiet", "--requirement", requirements)
-	}), "bin", "python")
+	python := pythonWith(t, "python/requirements.txt")
 	t.Run("confluent-kafka", func(t *testing.T) {
 		eachProtocol(t, func(t *testing.T, protocol string) {
 			takeTour(t, allCodecs, func(s *server) string { return run(t, "", python, "python/confluent_tour.py", s.bootstrap, protocol) })
@@ -60,6 +56,14 @@ func TestPython(t *testing.T) {
 	t.Run("kafka-python", func(t *testing.T) {
 		takeTour(t, allCodecs, func(s *server) string { return run(t, "", python, "python/kafka_python_tour.py", s.bootstrap) })
 	})
+}
+
+// pythonWith returns an interpreter that has the packages.
+func pythonWith(t *testing.T, requirements string) string {
+	return filepath.Join(installed(t, requirements, func(directory string) {
+		run(t, "", "python3", "-m", "venv", directory)
+		run(t, "", filepath.Join(directory, "bin", "pip"), "install", "--quiet", "--requirement", requirements)
+	}), "bin", "python")
 }
 
 func TestKafkaJS(t *testing.T) {

@@ -59,7 +59,7 @@ func (c *Connection) produce(clientID string, request *kmsg.ProduceRequest, arri
 				t.endAttempt(b, kerr.TypedErrorForCode(answers[i].ErrorCode), answers[i].BaseOffset)
 			case b != nil:
 				t.endAttempt(b, kerr.NetworkException, history.NoOffset)
-			case answered && answers[i].ErrorCode == 0 && !isInternal(topics[i]):
+			case answered && answers[i].ErrorCode == 0 && !t.ignores(topics[i]):
 				t.partial.Store(true) // a batch that the history lacks was written
 			}
 		}

@@ -7,6 +7,7 @@ package tap
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -37,6 +38,7 @@ type Tap struct {
 	// partial says that something went unrecorded. Nothing new is recorded from then on.
 	partial atomic.Bool
 
+	ignored    []string
 	topics     []*topic
 	byID       map[[16]byte]*topic
 	byName     map[string]*topic         // the latest of each name
@@ -112,7 +114,7 @@ func (t *Tap) find(broker *node.Node, name string, id [16]byte, index int32) *pa
 			known, found = other.Topic(name, id)
 		}
 	}
-	if !found || index < 0 || int(index) >= known.Partitions || isInternal(known.Name) {
+	if !found || index < 0 || int(index) >= known.Partitions || t.ignores(known.Name) {
 		return nil
 	}
 	owner := t.byID[known.ID]
@@ -212,4 +214,9 @@ func (t *Tap) restoreNames(h *history.History) {
 	}
 }
 
-func isInternal(topic string) bool { return event.Partition{Topic: topic}.IsInternal() }
+// Ignore keeps a topic out of the history, since it has writers inside the world that the tap cannot see.
+func (t *Tap) Ignore(topic string) { t.ignored = append(t.ignored, topic) }
+
+func (t *Tap) ignores(topic string) bool {
+	return event.Partition{Topic: topic}.IsInternal() || slices.Contains(t.ignored, topic)
+}

@@ -73,14 +73,17 @@ func (s *Server) Heal(target nemesis.Target) ([]Effect, error) {
 func (s *Server) Restart(target nemesis.Target) ([]string, error) {
 	return ask(s, func() ([]string, error) {
 		machines := []string{}
-		for _, n := range s.run.Cluster.Nodes() {
-			if !n.Running() {
-				machines = append(machines, n.Machine().Name())
+		for name, running := range s.servers {
+			if !running {
+				machines = append(machines, name)
 			}
 		}
-		if target != "" {
+		if stop := (nemesis.Fault{Kind: nemesis.Stop, Target: target}); target != "" {
+			if stop.StrikesClient(s.run.Stage()) {
+				stop.Kind = nemesis.PowerLoss // which is refused for clients alone
+			}
 			var err error
-			if machines, err = s.aim(nemesis.Fault{Kind: nemesis.PowerLoss, Target: target}); err != nil {
+			if machines, err = s.aim(stop); err != nil {
 				return nil, err
 			}
 		}
@@ -88,12 +91,26 @@ func (s *Server) Restart(target nemesis.Target) ([]string, error) {
 	})
 }
 
+// servers yields the machines of the nodes and of the schema registry, and whether each has a process.
+func (s *Server) servers(yield func(machine string, running bool) bool) {
+	for _, n := range s.run.Cluster.Nodes() {
+		if !yield(n.Machine().Name(), n.Running()) {
+			return
+		}
+	}
+	for i, address := range s.run.Registries() {
+		if !yield(address.Host, s.run.RegistryRuns(i)) {
+			return
+		}
+	}
+}
+
 func (s *Server) restart(machines []string) (restarted []string) {
 	restarted = []string{}
-	for _, n := range s.run.Cluster.Nodes() {
-		if name := n.Machine().Name(); slices.Contains(machines, name) {
+	for name, running := range s.servers {
+		if slices.Contains(machines, name) {
 			restarted = append(restarted, name)
-			if n.Running() {
+			if running {
 				s.run.Nemesis.Inject(nemesis.Fault{Kind: nemesis.Stop, Target: nemesis.Target(name), For: nemesis.Duration(time.Millisecond)})
 			}
 		}

@@ -7,6 +7,7 @@ package live
 import (
 	"cmp"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/kafsim/kafsim/netsim"
 	"github.com/kafsim/kafsim/node"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/registry"
 	"github.com/kafsim/kafsim/sim"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/live/internal/bridge"
@@ -49,6 +51,8 @@ type Options struct {
 	Listen string
 	// Advertise is the HOST, or the first HOST:PORT, that clients are told to connect to.
 	Advertise string
+	// Registry is the HOST:PORT of the schema registry's first server, if the scenario has any. The others follow.
+	Registry string
 
 	// DataBytesMax bounds the logs of all replicas together.
 	DataBytesMax int64
@@ -66,6 +70,7 @@ type Server struct {
 	ports     []*port.Port // by broker
 	loop      *pace.Loop
 	bridge    *bridge.Bridge
+	gateway   *gateway
 
 	// These belong to the loop until it has stopped.
 	run     *workloads.OpenRun
@@ -98,8 +103,13 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{options: options, ports: ports}
+	if s.gateway, err = listenForRegistry(options, advertised[0]); err != nil {
+		closeAll(ports)
+		return nil, fmt.Errorf("--registry: %w", err)
+	}
 	if err := s.boot(advertised, secured); err != nil {
 		closeAll(ports)
+		s.gateway.close()
 		return nil, err
 	}
 	s.open(sockets)
@@ -122,6 +132,9 @@ func (s *Server) boot(advertised []netsim.Address, secured *security.Settings) (
 		return err
 	}
 	s.tap = tap.New(s.run.World, s.run.Cluster, s.options.RecordsMax)
+	if len(s.gateway.urls) > 0 {
+		s.tap.Ignore(registry.Topic)
+	}
 	s.run.World.SetWallClock(time.Now().Add(-time.Minute).UnixMilli())
 	if err := s.run.Boot(); err != nil {
 		s.run.World.Close()
@@ -136,7 +149,7 @@ func (s *Server) boot(advertised []netsim.Address, secured *security.Settings) (
 }
 
 func (s *Server) open(sockets *tls.Config) {
-	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() })
+	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() || s.gateway.calls.Load() > 0 })
 	s.bridge = bridge.New(bridge.Options{
 		Loop: s.loop, Network: s.run.Network, Process: s.run.Outside, RequestSizeMax: int(s.options.Scenario.Broker.RequestBytesMax),
 	})
@@ -148,6 +161,7 @@ func (s *Server) open(sockets *tls.Config) {
 		broker := s.run.Cluster.Nodes()[i]
 		s.bridge.Serve(listener, s.run.Cluster.Bootstrap()[i], func() bridge.Watcher { return s.tap.Watch(broker) })
 	}
+	s.openRegistry()
 	s.loop.Start()
 }
 

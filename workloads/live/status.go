@@ -14,6 +14,7 @@ type Status struct {
 	ZooKeeper  bool              `json:"zookeeper,omitempty"` // the voters are its ensemble, and the controller is a broker
 	Partitions []PartitionStatus `json:"partitions"`          // of the internal topics too
 	Faults     []Effect          `json:"faults"`              // in effect
+	Registries []RegistryStatus  `json:"registries,omitempty"`
 	DataBytes  int64             `json:"data_bytes"`
 	// DataBytesMax is where producers begin to get KAFKA_STORAGE_ERROR.
 	DataBytesMax int64 `json:"data_bytes_max"`
@@ -24,6 +25,14 @@ type NodeStatus struct {
 	ID      int32     `json:"id"`
 	Address string    `json:"address,omitempty"` // of a broker
 	Voter   bool      `json:"voter"`
+	State   NodeState `json:"state"`
+}
+
+// RegistryStatus is one server of the schema registry.
+type RegistryStatus struct {
+	Machine string    `json:"machine"`
+	URL     string    `json:"url"`
+	Leader  bool      `json:"leader"` // it took over last, and may have died since
 	State   NodeState `json:"state"`
 }
 
@@ -62,6 +71,15 @@ func (s *Server) Status() (Status, error) {
 				status.Nodes[i].Address = s.bootstrap[i]
 			}
 		}
+		for i, address := range s.run.Registries() {
+			server := RegistryStatus{address.Host, s.gateway.urls[i], address.Host == s.run.RegistryLeader(), NodeUp}
+			if !s.run.RegistryRuns(i) {
+				server.State = NodeDown
+			} else if isPaused(address.Host, faults) {
+				server.State = NodePaused
+			}
+			status.Registries = append(status.Registries, server)
+		}
 		for _, p := range s.run.Partitions() {
 			status.Partitions = append(status.Partitions, PartitionStatus{
 				p.Partition.Topic, p.Partition.Index, p.Leader, slices.Clone(p.Replicas), append([]int32{}, p.ISR...),
@@ -77,13 +95,17 @@ func (s *Server) stateOf(n *node.Node, faults []nemesis.Strike) NodeState {
 		return NodeOff
 	case !n.Running():
 		return NodeDown
-	case slices.ContainsFunc(faults, func(f nemesis.Strike) bool {
-		return f.Fault.Kind == nemesis.Pause && slices.Contains(f.Machines, n.Machine().Name())
-	}):
+	case isPaused(n.Machine().Name(), faults):
 		return NodePaused
 	case n.IsBroker() && !s.run.Nemesis.Serving(n.ID()):
 		return NodeStarting
 	default:
 		return NodeUp
 	}
+}
+
+func isPaused(machine string, faults []nemesis.Strike) bool {
+	return slices.ContainsFunc(faults, func(f nemesis.Strike) bool {
+		return f.Fault.Kind == nemesis.Pause && slices.Contains(f.Machines, machine)
+	})
 }

@@ -58,9 +58,8 @@ func (a *author) change(language int) {
 	e, base := a.evolution, newShape(languages[language], a.subject(language))
 	switch latest, err := a.client.Version(base.name, registry.Latest); {
 	case err == nil:
-		described := e.describe(latest)
-		e.checker.Promised(a.name, described)
-		if known, ok := e.shapes[described.Text]; ok {
+		e.checker.Promised(a.name, e.describe(latest))
+		if known, ok := e.shapeOf(latest.Schema); ok {
 			base = known
 		}
 	case registry.CodeOf(err) != registry.SubjectNotFound:

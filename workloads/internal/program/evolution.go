@@ -126,8 +126,16 @@ func (e *evolution) register(c *registry.Client, name string, s shape) (checker.
 }
 
 func (e *evolution) describe(v registry.Version) checker.SchemaVersion {
-	text := withoutSpace(v.Text)
-	return checker.SchemaVersion{Subject: v.Subject, Version: v.Version, ID: v.ID, Text: text, Fields: e.shapes[text].types()}
+	described := checker.SchemaVersion{Subject: v.Subject, Version: v.Version, ID: v.ID, Text: v.Text}
+	if s, known := e.shapeOf(v.Schema); known {
+		described.Text, described.Fields = s.String(), s.types()
+	}
+	return described
+}
+
+func (e *evolution) shapeOf(schema registry.Schema) (shape, bool) {
+	s, known := e.shapes[withoutSpace(schema.Text)]
+	return s, known && s.language == schema.Type.OrAvro()
 }
 
 func (e *evolution) describeAll(versions []registry.Version) []checker.SchemaVersion {

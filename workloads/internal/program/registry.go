@@ -48,6 +48,9 @@ func (r *Registry) Addresses() (addresses []netsim.Address) {
 // Leader is the machine that took over last, which may have died since.
 func (r *Registry) Leader() string { return r.leader }
 
+// Runs reports whether a server has a process.
+func (r *Registry) Runs(index int) bool { return r.Servers[index].current != nil }
+
 // Start blocks the operator until a leader is elected and every server answers.
 func (r *Registry) Start(deadline time.Duration) error {
 	for _, server := range r.Servers {

@@ -25,6 +25,8 @@ type field struct {
 
 func (f field) name() string { return "f" + strconv.Itoa(f.number) }
 
+func (f field) kind() string { return f.choose("string", "long") }
+
 func (f field) choose(text, long string) string {
 	if f.text {
 		return text
@@ -52,36 +54,42 @@ func (s shape) changed(random *sim.Rand) shape {
 
 // schema has the order in which a registry stores it, so the two differ in white space alone.
 func (s shape) schema() registry.Schema {
-	list := func(separator string, declare func(field) string) string {
-		declarations := make([]string, len(s.fields))
-		for i, f := range s.fields {
-			declarations[i] = declare(f)
-		}
-		return strings.Join(declarations, separator)
-	}
 	schema := registry.Schema{Type: s.language}
 	switch s.language {
 	case registry.Protobuf:
-		schema.Text = fmt.Sprintf(`syntax = "proto3"; message %s { %s }`, s.name, list(" ", func(f field) string {
+		schema.Text = fmt.Sprintf(`syntax = "proto3"; message %s { %s }`, s.name, s.list(" ", func(f field) string {
 			return fmt.Sprintf("%s %s = %d;", f.choose("string", "int64"), f.name(), f.number)
 		}))
 	case registry.JSONSchema:
-		schema.Text = fmt.Sprintf(`{"title":%q,"type":"object","additionalProperties":false,"properties":{%s}}`, s.name, list(",", func(f field) string {
+		schema.Text = fmt.Sprintf(`{"title":%q,"type":"object","additionalProperties":false,"properties":{%s}}`, s.name, s.list(",", func(f field) string {
 			return fmt.Sprintf(`%q:{"type":%q}`, f.name(), f.choose("string", "integer"))
 		}))
 	default:
-		schema.Text = fmt.Sprintf(`{"type":"record","name":%q,"fields":[%s]}`, s.name, list(",", func(f field) string {
+		schema.Text = fmt.Sprintf(`{"type":"record","name":%q,"fields":[%s]}`, s.name, s.list(",", func(f field) string {
 			return fmt.Sprintf(`{"name":%q,"type":%s}`, f.name(), f.choose(`"string","default":""`, `"long","default":0`))
 		}))
 	}
 	return schema
 }
 
+// String is short, and differs between any two shapes.
+func (s shape) String() string {
+	return fmt.Sprintf("%s %s(%s)", s.language, s.name, s.list(", ", func(f field) string { return f.name() + " " + f.kind() }))
+}
+
+func (s shape) list(separator string, declare func(field) string) string {
+	declarations := make([]string, len(s.fields))
+	for i, f := range s.fields {
+		declarations[i] = declare(f)
+	}
+	return strings.Join(declarations, separator)
+}
+
 // types gives that of each field, by its name.
 func (s shape) types() map[string]string {
 	types := map[string]string{}
 	for _, f := range s.fields {
-		types[f.name()] = f.choose("string", "long")
+		types[f.name()] = f.kind()
 	}
 	return types
 }

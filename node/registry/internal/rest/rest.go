@@ -55,6 +55,7 @@ var routes = []route{
 	{"GET", "subjects", answering(listSubjects)},
 	{"POST", "subjects/{subject}", answering(lookUp)},
 	{"DELETE", "subjects/{subject}", answering(deleteSubject)},
+	{"GET", "subjects/{subject}/metadata", answering(findByMetadata)},
 	{"GET", "subjects/{subject}/versions", answering(listVersions)},
 	{"POST", "subjects/{subject}/versions", answering(register)},
 	{"GET", "subjects/{subject}/versions/{version}", answering(getVersion)},

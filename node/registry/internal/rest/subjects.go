@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -29,6 +30,29 @@ func listVersions(c *call) ([]int32, error) {
 
 func getVersion(c *call) (api.Version, error) {
 	return c.formatted(c.Version(c.subject, c.version, c.scope()))
+}
+
+// findByMetadata returns the latest version whose metadata has each key with its value.
+func findByMetadata(c *call) (api.Version, error) {
+	keys, values := c.query["key"], c.query["value"]
+	if len(keys) != len(values) {
+		return api.Version{}, api.Refuse(api.BadRequest, "Each key needs a value.")
+	}
+	versions, err := c.Versions(c.subject, c.scope())
+	if err != nil {
+		return api.Version{}, err
+	}
+	for _, version := range slices.Backward(versions) {
+		var metadata struct{ Properties map[string]string }
+		_ = json.Unmarshal(version.Metadata, &metadata) // or else it has no properties
+		if slices.EqualFunc(keys, values, func(key, wanted string) bool {
+			value, present := metadata.Properties[key]
+			return present && value == wanted
+		}) {
+			return c.formatted(version, nil)
+		}
+	}
+	return api.Version{}, api.Refuse(api.SchemaNotFound, "Schema not found")
 }
 
 func listReferrers(c *call) ([]int32, error) {
