@@ -127,6 +127,14 @@ vary:
           - {}
           - broker: {replica.selector.class: org.apache.kafka.common.replica.RackAwareReplicaSelector}
             consumer: {client.rack: rack-2}
+        registry:
+          - {}
+          - workload: {program: schema-registry, rate: 8, duration: 10s}
+            cluster: {registries: 2}
+            topic: {segment.ms: 2000, min.cleanable.dirty.ratio: 0.1}
+            vary:
+              cluster.registries: [1, 2, 3]
+              cluster.compatibility: [BACKWARD, FORWARD, FULL_TRANSITIVE]
     # An unclean election loses records, but the replicas must still converge and the consumers notice.
     # Nothing is allowed whose cause is a bug, so a poll-skip passes only where the protocol cannot tell.
     - workload: {program: queue}
