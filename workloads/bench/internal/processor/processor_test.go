@@ -1,0 +1,61 @@
+package processor_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/kafsim/kafsim/sim"
+	"github.com/kafsim/kafsim/workloads/bench/internal/processor"
+)
+
+// toil gives a thread one job after another, and counts them.
+func toil(thread *processor.Thread, cost time.Duration) *int {
+	count := new(int)
+	var again func()
+	again = func() {
+		*count++
+		thread.Do(cost, again)
+	}
+	thread.Do(cost, again)
+	return count
+}
+
+func TestThreadsShareTheCoresAndUseOneEach(t *testing.T) {
+	for _, c := range []struct{ cores, threads, jobsEach int }{{1, 1, 10_000}, {4, 1, 10_000}, {2, 2, 10_000}, {2, 4, 5_000}, {1, 4, 2_500}} {
+		world := sim.NewWorld(1)
+		p := processor.New(world, "machine", c.cores, 0)
+		var counts []*int
+		for range c.threads {
+			counts = append(counts, toil(p.NewThread(), 100*time.Microsecond))
+		}
+		world.RunFor(time.Second)
+		for _, count := range counts {
+			assert.InEpsilon(t, c.jobsEach, *count, 0.03, "%+v", c)
+		}
+	}
+}
+
+func TestOnlyARelayPaysToWakeForEachJob(t *testing.T) {
+	world := sim.NewWorld(1)
+	p := processor.New(world, "machine", 2, 100*time.Microsecond)
+	kept, handed := toil(p.NewThread(), 100*time.Microsecond), toil(p.NewRelay(), 100*time.Microsecond)
+	world.RunFor(time.Second)
+	assert.InEpsilon(t, 10_000, *kept, 0.02)
+	assert.InEpsilon(t, 5_000, *handed, 0.02)
+}
+
+func TestAStallHoldsItsThreadButNoCore(t *testing.T) {
+	world := sim.NewWorld(1)
+	p := processor.New(world, "machine", 1, 0)
+	stalled := p.NewThread()
+	stalled.Do(time.Microsecond, nil)
+	stalled.WaitUntil(time.Second, nil)
+	late, other := toil(stalled, time.Millisecond), toil(p.NewThread(), time.Millisecond)
+	world.RunFor(time.Second)
+	assert.Zero(t, *late)
+	assert.InEpsilon(t, 1000, *other, 0.05)
+	world.RunFor(time.Second)
+	assert.InEpsilon(t, 500, *late, 0.1)
+}
