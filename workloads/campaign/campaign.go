@@ -3,9 +3,6 @@
 package campaign
 
 import (
-	"context"
-	"iter"
-
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 	"github.com/kafsim/kafsim/workloads/scenario"
@@ -57,55 +54,5 @@ func (r Runner) trySeed(s *scenario.Scenario, seed uint64) trial {
 func (r Runner) report(summary *Summary) {
 	if r.Progress != nil {
 		r.Progress(summary)
-	}
-}
-
-// leadMax is how many results for each job may wait behind a slow run. It keeps memory flat.
-const leadMax = 32
-
-// inOrder yields do(0), do(1) and so on, from parallel jobs. It starts no run
-// once more(index) is false, but completes those begun, so the results are
-// always a prefix. Cancelling ends it at once; the runs under way are dropped.
-func (r Runner) inOrder(ctx context.Context, more func(index uint64) bool, do func(index uint64) trial) iter.Seq[trial] {
-	return func(yield func(trial) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		jobs := max(1, r.Jobs)
-		queue := make(chan chan trial, leadMax*jobs)
-		go dispatch(ctx, jobs, queue, more, do)
-		for result := range queue {
-			select {
-			case t := <-result:
-				if !yield(t) || ctx.Err() != nil {
-					return
-				}
-			case <-ctx.Done():
-				return
-			}
-		}
-	}
-}
-
-func dispatch(ctx context.Context, jobs int, queue chan<- chan trial, more func(uint64) bool, do func(uint64) trial) {
-	defer close(queue)
-	busy := make(chan struct{}, jobs)
-	for index := uint64(0); ; index++ {
-		result := make(chan trial, 1)
-		if !send(ctx, busy, struct{}{}) || !more(index) || !send(ctx, queue, result) {
-			return
-		}
-		go func() {
-			result <- do(index)
-			<-busy
-		}()
-	}
-}
-
-func send[T any](ctx context.Context, to chan<- T, value T) bool {
-	select {
-	case to <- value:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }

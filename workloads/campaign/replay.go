@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/internal/parallel"
 )
 
 // Status is how a case fared against its expectation.
@@ -50,7 +51,7 @@ func (r Runner) Replay(ctx context.Context, cases []*Case, searchMax uint64) *Re
 	again := func(index uint64) trial {
 		return r.try(cases[index].Scenario, cases[index].Seed, cases[index].Schedule)
 	}
-	for t := range r.inOrder(ctx, more, again) {
+	for t := range parallel.InOrder(ctx, r.Jobs, more, again) {
 		c := cases[len(replay.Cases)]
 		replayed := c.judge(t)
 		outdated := searchMax > 0 && !replayed.SameTrace()
@@ -124,7 +125,7 @@ func (c *Case) isNewBug(f workloads.Finding) bool {
 // seed meets its own faults, and then the case's, which often lack only the timing.
 func (r Runner) search(ctx context.Context, c *Case, seedsMax uint64) (trial, bool) {
 	more := func(index uint64) bool { return index/2 < seedsMax }
-	for t := range r.inOrder(ctx, more, func(index uint64) trial {
+	for t := range parallel.InOrder(ctx, r.Jobs, more, func(index uint64) trial {
 		if index%2 == 0 {
 			return r.trySeed(c.Scenario, 1+index/2)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/internal/parallel"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
@@ -90,7 +91,7 @@ type attempt struct {
 func (s *shrinker) adoptFirst(ctx context.Context, attempts ...attempt) int {
 	attempts, seed, index := attempts[:min(len(attempts), s.runsLeft)], s.best.seed, 0
 	more := func(i uint64) bool { return i < uint64(len(attempts)) }
-	for t := range s.inOrder(ctx, more, func(i uint64) trial { return s.try(attempts[i].scenario, seed, attempts[i].schedule) }) {
+	for t := range parallel.InOrder(ctx, s.Jobs, more, func(i uint64) trial { return s.try(attempts[i].scenario, seed, attempts[i].schedule) }) {
 		if s.runsLeft--; s.failsAlike(t.outcome("")) {
 			s.best = t
 			return index

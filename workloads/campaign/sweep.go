@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kafsim/kafsim/workloads/internal/parallel"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -70,7 +71,7 @@ func (r Runner) trials(ctx context.Context, plan Plan, done uint64) iter.Seq[tri
 		spent, piece := plan.Budget > 0 && index > 0 && time.Since(start) >= plan.Budget, plan.Shard.Piece(done+index)
 		return !spent && (plan.Count == 0 || piece < plan.Count) && piece <= math.MaxUint64-plan.First
 	}
-	return r.inOrder(ctx, more, func(index uint64) trial { return r.tryAndRepeat(plan.Scenario, plan.Seed(done+index)) })
+	return parallel.InOrder(ctx, r.Jobs, more, func(index uint64) trial { return r.tryAndRepeat(plan.Scenario, plan.Seed(done+index)) })
 }
 
 func (r Runner) addUp(ctx context.Context, plan Plan, trials iter.Seq[trial]) *Sweep {

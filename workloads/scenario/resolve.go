@@ -12,11 +12,15 @@ import (
 // resolve layers, from weakest to strongest: the reference scenario without its
 // Kafka settings, the draft, what the draft says of one topic, and the overrides.
 func (d *draft) resolve(overrides Overrides) (*Scenario, error) {
-	reference, err := readDraft(Reference)
+	above, err := overrides.entries()
 	if err != nil {
 		return nil, err
 	}
-	above, err := overrides.entries()
+	return d.resolveBelow(above, overrides)
+}
+
+func (d *draft) resolveBelow(above []config.Entry, overrides Overrides) (*Scenario, error) {
+	reference, err := readDraft(Reference)
 	if err != nil {
 		return nil, err
 	}

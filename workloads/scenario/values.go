@@ -79,6 +79,14 @@ func setChoice[S ~string](field *S, choices ...S) func(string) error {
 // suggest ends the message about an unknown name: with the known name that it
 // most likely means, or else with all of them.
 func suggest(typed string, known []string) string {
+	if best := nearest(typed, known); best != "" {
+		return ": did you mean " + best + "?"
+	}
+	return ": use one of " + strings.Join(known, ", ")
+}
+
+// nearest is the known name that was probably meant, or empty.
+func nearest(typed string, known []string) string {
 	typed = strings.ToLower(typed[:min(len(typed), nameLengthMax)])
 	best, bestDistance := "", min(3, 1+len(typed)/2)
 	for _, name := range known {
@@ -86,8 +94,5 @@ func suggest(typed string, known []string) string {
 			best, bestDistance = name, distance
 		}
 	}
-	if best != "" {
-		return ": did you mean " + best + "?"
-	}
-	return ": use one of " + strings.Join(known, ", ")
+	return best
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/workloads/internal/franz"
 	"github.com/kafsim/kafsim/workloads/live/realcluster/internal/clients"
-	"github.com/kafsim/kafsim/workloads/live/realcluster/internal/franz"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kafsim/kafsim/internal/kgoconfig"
 	"github.com/kafsim/kafsim/node/config"
+	"github.com/kafsim/kafsim/workloads/internal/franz"
 	"github.com/kafsim/kafsim/workloads/live/realcluster/internal/clients"
-	"github.com/kafsim/kafsim/workloads/live/realcluster/internal/franz"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/sim"
-	"github.com/kafsim/kafsim/workloads/live/realcluster/internal/franz"
+	"github.com/kafsim/kafsim/workloads/internal/franz"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
