@@ -11,6 +11,7 @@ import (
 // isPartOfARun reports whether a folder's code can affect what a seed does.
 func isPartOfARun(folder string) bool {
 	return within(folder, "sim", "netsim", "disk", "node", "checker", "internal", "workloads") &&
+		folder != "workloads/bench" && !within(folder, "workloads/bench/internal/actual", "workloads/bench/internal/fit", "workloads/internal/parallel") &&
 		!within(folder, "internal/text", "internal/rules", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live") &&
 		!within(folder, "internal/tap", "internal/apptest", "internal/overlay")
 }

@@ -28,7 +28,7 @@ type Network struct {
 	SocketBuffer Size `yaml:"socket_buffer" json:"socket_buffer"`
 }
 
-// Delay takes Base, up to Jitter more, and one time in 64 some multiple of Tail more.
+// Delay takes Base and up to Jitter more. One in 64 takes up to Tail more again; half of those double that, and so on, up to 64 times.
 type Delay struct {
 	Base   Time `yaml:"base" json:"base"`
 	Jitter Time `yaml:"jitter" json:"jitter"`

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/kafsim/kafsim/internal/text"
 	"github.com/kafsim/kafsim/sim"
 )
@@ -23,7 +25,9 @@ const (
 type Payloads struct {
 	lines  [][]byte // of a user's file
 	events []byte   // otherwise: text, from which values of any size are cut in turn
-	mean   int      // of the lines
+	// Of the lines.
+	mean, longest int
+	checksum      uint64
 }
 
 // Events returns JSON events with ids, names, numbers and times, as a shop might log them.
@@ -51,6 +55,7 @@ func ReadPayloads(path string) (*Payloads, error) {
 	for line := range bytes.Lines(content) {
 		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 {
 			p.lines, total = append(p.lines, line), total+max(len(line), stampBytes)
+			p.longest, p.checksum = max(p.longest, len(line)), p.checksum*31+xxhash.Sum64(line)
 		}
 	}
 	if p.lines == nil {
@@ -62,6 +67,12 @@ func ReadPayloads(path string) (*Payloads, error) {
 
 // MeanSize is that of a file's values, and zero for events.
 func (p *Payloads) MeanSize() int { return p.mean }
+
+// Fingerprint tells apart files with different values.
+func (p *Payloads) Fingerprint() string { return fmt.Sprintf("%016x", p.checksum) }
+
+// RecordSizeMax is the size of the largest value.
+func (l Load) RecordSizeMax() int { return max(l.Payloads.longest, l.RecordSize()) }
 
 // RecordSize is the mean size of the values.
 func (l Load) RecordSize() int {

@@ -17,9 +17,8 @@ const (
 	Serial = -2
 )
 
-// BacklogMax is how many acknowledged bytes may await the consumers before the producers hold off.
-// A rate that leaves the consumers ever further behind is not sustained.
-const BacklogMax = 64 << 20
+// backlogMax is how many acknowledged bytes may await the consumers.
+const backlogMax = 64 << 20
 
 // Load is one run's traffic.
 type Load struct {
@@ -47,6 +46,12 @@ func (l Load) Readings() int {
 		return w.Groups
 	}
 	return w.Consumers
+}
+
+// Backlogged reports whether the producers must hold off. A rate that leaves the consumers ever further behind is not sustained.
+func (l Load) Backlogged(acked, consumed int64) bool {
+	readings := int64(l.Readings())
+	return readings > 0 && (acked-consumed/readings)*int64(l.RecordSize()) > backlogMax
 }
 
 // Share lists a consumer's partitions: all of them, or its share as a member of a group.
@@ -103,6 +108,12 @@ func (s *Sample) Sent(valueBytes int, latency time.Duration, err error) {
 	if s.Failed++; s.Failure == nil {
 		s.Failure = err
 	}
+}
+
+// Batched notes a batch with its size as sent, and before compression.
+func (s *Sample) Batched(records, bytes, bytesPlain int64) {
+	s.Batches, s.BatchedRecords = s.Batches+1, s.BatchedRecords+records
+	s.BatchBytes, s.BatchBytesPlain = s.BatchBytes+bytes, s.BatchBytesPlain+bytesPlain
 }
 
 // Read notes that a consumer has got a record.

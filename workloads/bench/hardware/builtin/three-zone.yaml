@@ -2,13 +2,13 @@ version: 1
 name: three-zone
 description: Cloud servers with 8 cores and local SSDs, a zone for each rack.
 network:
-  within_rack: {base: 60us, jitter: 40us, tail: 300us}
-  across_racks: {base: 400us, jitter: 200us, tail: 1ms}
+  within_rack: {base: 60us, jitter: 40us, tail: 10us}
+  across_racks: {base: 400us, jitter: 200us, tail: 40us}
   bandwidth: 10Gbit/s
   across_racks_bandwidth: 5Gbit/s
   socket_buffer: 512KiB
 disk:
-  sync: {base: 400us, jitter: 400us, tail: 2ms}
+  sync: {base: 400us, jitter: 400us, tail: 500us}
   bandwidth: 500MB/s
   dirty: 32MiB
 cpu:

@@ -107,6 +107,7 @@ func (t *Thread) next(hasCore bool) {
 		p.idle--
 		t.awaken()
 	default:
+		t.timer.Stop() // it may have been resting
 		t.state, p.waiting = queued, append(p.waiting, t)
 	}
 }

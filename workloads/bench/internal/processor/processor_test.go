@@ -59,3 +59,19 @@ func TestAStallHoldsItsThreadButNoCore(t *testing.T) {
 	world.RunFor(time.Second)
 	assert.InEpsilon(t, 500, *late, 0.1)
 }
+
+func TestAThreadThatGetsItsNextJobAnInstantLaterStillTakesTurns(t *testing.T) {
+	world := sim.NewWorld(1)
+	p := processor.New(world, "machine", 1, 0)
+	thread, count := p.NewThread(), 0
+	var again *sim.Timer
+	again = world.NewTimer(func() {
+		count++
+		thread.Do(time.Millisecond, func() { again.Reset(0) })
+	})
+	again.Reset(0)
+	other := toil(p.NewThread(), time.Millisecond)
+	world.RunFor(time.Second)
+	assert.InEpsilon(t, 500, count, 0.1)
+	assert.InEpsilon(t, 500, *other, 0.1)
+}

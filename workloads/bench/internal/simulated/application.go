@@ -100,7 +100,7 @@ func (a *application) touchPartitions(producer *client.Producer, source *traffic
 // awaitDue blocks until a record is due, and returns how many are.
 func (a *application) awaitDue(number int, sent, countMax int64) (count int64) {
 	r := a.run
-	for readings := int64(r.Readings()); readings > 0 && (r.totals.acked-r.totals.consumed/readings)*int64(r.RecordSize()) > traffic.BacklogMax; {
+	for r.Backlogged(r.totals.acked, r.totals.consumed) {
 		a.Process.Sleep(time.Millisecond)
 	}
 	switch r.Rate {

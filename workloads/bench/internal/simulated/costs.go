@@ -103,9 +103,7 @@ func (r *run) appended(h *host, batch event.Appended) {
 	if batch.AsLeader && r.totals.offered > 0 {
 		plain := record.HeaderSize + records*r.totals.plainBytes/r.totals.offered
 		cost += time.Duration(records)*time.Duration(broker.Record) + perKiB(r.costs.leader[batch.Partition.Topic], plain)
-		s := &r.sample
-		s.Batches, s.BatchedRecords = s.Batches+1, s.BatchedRecords+records
-		s.BatchBytes, s.BatchBytesPlain = s.BatchBytes+int64(batch.Bytes), s.BatchBytesPlain+plain
+		r.sample.Batched(records, int64(batch.Bytes), plain)
 	}
 	disk, now := sim.Bandwidth(r.profile.Disk.Bandwidth), r.world.Now()
 	h.writtenAt = max(h.writtenAt, now) + disk.TimeFor(int(batch.Bytes))

@@ -26,6 +26,9 @@ const (
 	dataBytesMax = 1 << 30
 )
 
+// ErrBroken is the error of a run that panicked or failed an assertion.
+var ErrBroken = errors.New("a fault in kafsim itself")
+
 // run is one run in progress.
 type run struct {
 	traffic.Load
@@ -50,9 +53,14 @@ type run struct {
 }
 
 // Run is a pure function of the load and the profile. Its error says why this load cannot be carried at all.
-func Run(ctx context.Context, load traffic.Load, profile hardware.Profile) (traffic.Sample, error) {
+func Run(ctx context.Context, load traffic.Load, profile hardware.Profile) (_ traffic.Sample, err error) {
 	r := &run{Load: load, profile: &profile, world: sim.NewWorld(load.Seed), hosts: map[*sim.Machine]*host{}, read: map[event.Partition][]int64{}}
 	defer r.world.Close()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrBroken, cause)
+		}
+	}()
 	if err := r.build(); err != nil {
 		return traffic.Sample{}, err
 	}
@@ -133,7 +141,8 @@ func (r *run) direct() error {
 	if err := r.createTopics(admin); err != nil {
 		return err
 	}
-	for i, name := range stage.Clients {
+	clients := stage.Clients[:s.Workload.Producers+s.Workload.Consumers]
+	for i, name := range clients {
 		machine := r.world.NewMachine(name, stage.Racks[i%len(stage.Racks)])
 		a := newApplication(r, r.startClient(machine), r.addHost(machine))
 		if i < s.Workload.Producers {
@@ -142,7 +151,7 @@ func (r *run) direct() error {
 			a.Process.Go(func() { r.fail(a.consume(i - s.Workload.Producers)) })
 		}
 	}
-	if !process.Await(&r.changed, process.Deadline(startTimeMax), func() bool { return r.ready == len(stage.Clients) }) {
+	if !process.Await(&r.changed, process.Deadline(startTimeMax), func() bool { return r.ready == len(clients) }) {
 		return fmt.Errorf("the first writes had no outcome within %v", startTimeMax)
 	}
 	process.Sleep(r.settlingTime())
