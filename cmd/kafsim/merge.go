@@ -5,6 +5,9 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kafsim/kafsim/workloads/bench"
+	"github.com/kafsim/kafsim/workloads/campaign"
 )
 
 type mergeCommand struct {
@@ -17,7 +20,7 @@ func newMergeCommand() *cobra.Command {
 	var m mergeCommand
 	command := &cobra.Command{
 		Use:   "merge DIR...",
-		Short: "Join the shards of a sweep into the result that one machine would give",
+		Short: "Join the shards of a sweep or a benchmark into the result that one machine would give",
 		Long: `Join what the runs with --shard wrote below the directories. The verdict, the digest, the cases
 and the reports are those that one machine would give. It needs none of the scenario's files.`,
 		Example: `  kafsim run torture --seeds 1000 --shard 0/2
@@ -43,6 +46,9 @@ func (m *mergeCommand) run(_ *cobra.Command, directories []string) error {
 	if err != nil {
 		return err
 	}
+	if !shards.OfSweep() {
+		return m.mergeBenchmark(shards)
+	}
 	ctx, finish := attend(&runner, 0, "seeds")
 	sweep, err := runner.Merge(ctx, shards, m.out)
 	finish()
@@ -51,4 +57,15 @@ func (m *mergeCommand) run(_ *cobra.Command, directories []string) error {
 	}
 	notify(sweep.Plan.Scenario)
 	return m.output.publish(sweep, m.json)
+}
+
+func (m *mergeCommand) mergeBenchmark(shards campaign.Shards) error {
+	if m.output.ci != (ciFlags{}) {
+		return errors.New("--junit is for sweeps, and these are the shards of a benchmark")
+	}
+	result, err := bench.Merge(shards)
+	if err != nil {
+		return err
+	}
+	return benchOutput{out: m.out, report: m.output.report, json: m.json}.publish(result, nil)
 }

@@ -18,7 +18,7 @@ import (
 func attend(runner *campaign.Runner, total uint64, unit string) (ctx context.Context, finish func()) {
 	ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	update, erase := showProgress(total, unit)
-	runner.Progress = update
+	runner.Progress = func(s *campaign.Summary) { update(s.Runs, len(s.Failures)) }
 	return ctx, func() {
 		release()
 		erase()
@@ -27,7 +27,7 @@ func attend(runner *campaign.Runner, total uint64, unit string) (ctx context.Con
 
 // showProgress draws a bar on a terminal, and otherwise writes a line now and
 // then. A total of 0 is unknown.
-func showProgress(total uint64, unit string) (update func(*campaign.Summary), erase func()) {
+func showProgress(total uint64, unit string) (update func(done, failed int), erase func()) {
 	if isTerminal(os.Stderr) {
 		return showBar(total, unit)
 	}
@@ -37,16 +37,20 @@ func showProgress(total uint64, unit string) (update func(*campaign.Summary), er
 	if total > 0 {
 		goal = fmt.Sprintf(" of %d", total)
 	}
-	return func(s *campaign.Summary) {
+	return func(done, failed int) {
 		if time.Since(last) >= interval {
 			last = time.Now()
-			fmt.Fprintf(os.Stderr, "%d%s %s in %v, %d failed\n", s.Runs, goal, unit, last.Sub(start).Round(time.Second), len(s.Failures))
+			line := fmt.Sprintf("%d%s %s in %v", done, goal, unit, last.Sub(start).Round(time.Second))
+			if failed > 0 {
+				line += fmt.Sprintf(", %d failed", failed)
+			}
+			fmt.Fprintln(os.Stderr, line)
 		}
 	}, func() {}
 }
 
 // showBar drops the bar's errors, which change no result.
-func showBar(total uint64, unit string) (update func(*campaign.Summary), erase func()) {
+func showBar(total uint64, unit string) (update func(done, failed int), erase func()) {
 	length := int64(total)
 	if length <= 0 {
 		length = -1 // a spinner
@@ -55,10 +59,10 @@ func showBar(total uint64, unit string) (update func(*campaign.Summary), erase f
 		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true),
 		progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString(unit),
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	return func(s *campaign.Summary) {
-		if len(s.Failures) > 0 {
-			bar.Describe(fmt.Sprintf("%d failed", len(s.Failures)))
+	return func(done, failed int) {
+		if failed > 0 {
+			bar.Describe(fmt.Sprintf("%d failed", failed))
 		}
-		_ = bar.Set(s.Runs)
+		_ = bar.Set(done)
 	}, func() { _ = bar.Clear() }
 }

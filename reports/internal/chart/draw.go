@@ -44,9 +44,11 @@ var palette = map[Colour]color.NRGBA{
 var longFractionPattern = regexp.MustCompile(`(\.\d)\d+([ ,LMZ])`)
 
 // SVG returns an element for a page, which adds the title and the legend. It holds no text but numbers and units.
-func (c Chart) SVG() (string, error) {
+func (c Chart) SVG() (string, error) { return svgOf(c.plot(11)) }
+
+func svgOf(p *plot.Plot) (string, error) {
 	canvas := vgsvg.New(430, 230)
-	c.plot(11).Draw(draw.New(canvas))
+	p.Draw(draw.New(canvas))
 	var svg strings.Builder
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return "", err
@@ -84,7 +86,7 @@ func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 }
 
-func (c Chart) plot(fontSize vg.Length) *plot.Plot {
+func newPlot(fontSize vg.Length) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
@@ -92,10 +94,19 @@ func (c Chart) plot(fontSize vg.Length) *plot.Plot {
 		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color, axis.Label.Padding = sans(fontSize), palette[ink], 3
 		axis.Tick.Label.Font, axis.Tick.Label.Color, axis.Tick.Marker = sans(fontSize), palette[ink], plot.TickerFunc(spacedTicks)
 	}
-	p.X.Label.Text, p.Y.Label.Text = "seconds", c.unit
+	return p
+}
+
+func rules() *plotter.Grid {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, palette[rule]
-	p.Add(grid, c.frame)
+	return grid
+}
+
+func (c Chart) plot(fontSize vg.Length) *plot.Plot {
+	p := newPlot(fontSize)
+	p.X.Label.Text, p.Y.Label.Text = "seconds", c.unit
+	p.Add(rules(), c.frame)
 	low, high := 1.0, 1.0
 	for _, series := range c.Series {
 		for _, point := range series.points {
