@@ -6,7 +6,10 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
-const doublingSizeMax = 256 << 10
+const (
+	roomMin         = 64
+	doublingSizeMax = 1 << 20
+)
 
 // File is an open file. It grows at its end and shrinks from its end, which is
 // all that a log needs. It stays open through a rename and needs no closing.
@@ -42,7 +45,7 @@ func (f *File) Append(parts ...[]byte) error {
 	node.noteWrite(disk.world.Now())
 	if cap(node.data)-start < size {
 		// Doubling saves copies while a file is small, and would waste memory once it is not.
-		node.grow(max(size, min(start, doublingSizeMax), start/4))
+		node.grow(max(size, roomMin, min(start, doublingSizeMax), start/4))
 	}
 	for _, part := range parts {
 		node.data = append(node.data, part...)

@@ -75,7 +75,8 @@ func (n *inode) writeBack(now time.Duration) {
 // along, or they would keep the old array alive.
 func (n *inode) grow(room int) {
 	old := n.data
-	n.data = slices.Grow(slices.Clip(old), room)
+	n.data = make([]byte, len(old), len(old)+room) // unlike append, it leaves fresh pages untouched
+	copy(n.data, old)
 	follow := func(content *[]byte) {
 		if size := len(*content); size > 0 && size <= len(old) && &(*content)[0] == &old[0] {
 			*content = n.data[:size:size]

@@ -9,6 +9,9 @@ const notQueued = -1
 type queue struct {
 	entries  []queueEntry // entries[i].timer.position == i
 	sequence uint64
+	// vacant says that the first entry is that of a timer which has fired. Most events set a timer
+	// that is due soon, which then takes that place for a comparison or two.
+	vacant bool
 }
 
 type queueEntry struct {
@@ -25,19 +28,48 @@ func (e *queueEntry) before(other *queueEntry) bool {
 func (q *queue) set(timer *Timer, due time.Duration) {
 	q.sequence++
 	position := timer.position
-	if position == notQueued {
+	switch {
+	case position != notQueued:
+	case q.vacant:
+		position, q.vacant = 0, false
+	default:
 		position = len(q.entries)
 		q.entries = append(q.entries, queueEntry{})
 	}
 	q.settle(position, queueEntry{due: due, sequence: q.sequence, timer: timer})
 }
 
+// first returns the entry that is due next, or nil.
+func (q *queue) first() *queueEntry {
+	if q.vacant {
+		q.vacant = false
+		q.fill(0)
+	}
+	if len(q.entries) == 0 {
+		return nil
+	}
+	return &q.entries[0]
+}
+
+// pop takes out the timer of the entry that first has returned.
+func (q *queue) pop() *Timer {
+	timer := q.entries[0].timer
+	timer.position, q.vacant = notQueued, true
+	return timer
+}
+
 func (q *queue) remove(timer *Timer) {
-	hole, last := timer.position, len(q.entries)-1
+	hole := timer.position
+	timer.position = notQueued
+	q.fill(hole)
+}
+
+// fill moves the last entry into a hole.
+func (q *queue) fill(hole int) {
+	last := len(q.entries) - 1
 	moved := q.entries[last]
 	q.entries[last].timer = nil
 	q.entries = q.entries[:last]
-	timer.position = notQueued
 	if hole != last {
 		q.settle(hole, moved)
 	}

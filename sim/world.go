@@ -68,22 +68,21 @@ func (w *World) After(d time.Duration, fire func()) *Timer {
 
 // NextEventTime is when the next event is due, or Never.
 func (w *World) NextEventTime() time.Duration {
-	if len(w.queue.entries) == 0 {
-		return Never
+	if next := w.queue.first(); next != nil {
+		return next.due
 	}
-	return w.queue.entries[0].due
+	return Never
 }
 
 // Step runs the next event and reports whether there was one.
 func (w *World) Step() bool {
-	if len(w.queue.entries) == 0 {
+	next := w.queue.first()
+	if next == nil {
 		return false
 	}
-	w.now = w.queue.entries[0].due
-	timer := w.queue.entries[0].timer
-	w.queue.remove(timer)
+	w.now = next.due
 	w.steps++
-	timer.dispatch()
+	w.queue.pop().dispatch()
 	return true
 }
 

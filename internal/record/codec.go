@@ -53,7 +53,7 @@ type Codecs struct {
 	lz4Reader  *lz4.Reader
 	zstdWriter *zstd.Encoder
 	zstdReader *zstd.Decoder
-	headerKey  string // the latest that was read
+	headers    headerStock
 }
 
 // Recode returns batch with its records compressed by codec: batch itself if they

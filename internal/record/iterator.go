@@ -3,6 +3,8 @@ package record
 import (
 	"encoding/binary"
 	"fmt"
+
+	"github.com/kafsim/kafsim/internal/slab"
 )
 
 // Record is one message. A nil key or value is null, which differs from empty.
@@ -18,6 +20,12 @@ type Record struct {
 type Header struct {
 	Key   string
 	Value []byte
+}
+
+// headerStock saves allocations for the headers of the records that are read.
+type headerStock struct {
+	slab    slab.Of[Header]
+	lastKey string // which the next header most likely has too
 }
 
 // Iterator walks the records of one batch:
@@ -36,7 +44,7 @@ type Iterator struct {
 	rest      []byte // the uncompressed records after Record
 	remaining int32  // how many of them the header promises
 	err       error
-	lastKey   *string // of a header, which the next most likely has too; nil if headers are only checked
+	headers   *headerStock // nil if they are only checked
 }
 
 // Records returns an iterator over batch. It does not check the CRC.
@@ -45,7 +53,7 @@ func (c *Codecs) Records(batch Batch) Iterator {
 		return Iterator{err: fmt.Errorf("%w: it claims %d records", ErrInvalid, batch.Count())}
 	}
 	plain, err := c.decompress(batch.Codec(), batch[HeaderSize:])
-	return Iterator{batch: batch, rest: plain, remaining: batch.Count(), err: err, lastKey: &c.headerKey}
+	return Iterator{batch: batch, rest: plain, remaining: batch.Count(), err: err, headers: &c.headers}
 }
 
 // Next moves to the next record and reports whether there is one.
@@ -85,7 +93,7 @@ func (it *Iterator) decode() bool {
 	it.Record.Offset = it.batch.BaseOffset() + fields.varint()
 	it.Record.Key = fields.nullable()
 	it.Record.Value = fields.nullable()
-	it.Record.Headers = fields.headers(it.lastKey)
+	it.Record.Headers = fields.headers(it.headers)
 	return !fields.failed && len(fields.rest) == 0
 }
 
@@ -126,7 +134,7 @@ func (r *reader) nullable() []byte {
 	return field
 }
 
-func (r *reader) headers(lastKey *string) []Header {
+func (r *reader) headers(stock *headerStock) []Header {
 	// A Header takes twenty times the two bytes of an empty one, so the count needs a bound of its own.
 	const headerSizeMin, headersMax = 2, 1 << 20
 	count := r.varint()
@@ -138,8 +146,8 @@ func (r *reader) headers(lastKey *string) []Header {
 		return nil
 	}
 	var headers []Header
-	if lastKey != nil {
-		headers = make([]Header, count)
+	if stock != nil {
+		headers = stock.slab.Take(int(count))
 	}
 	for i := range count {
 		key, value := r.nullable(), r.nullable()
@@ -147,11 +155,11 @@ func (r *reader) headers(lastKey *string) []Header {
 			r.fail()
 			return nil
 		}
-		if lastKey != nil {
-			if *lastKey != string(key) {
-				*lastKey = string(key)
+		if stock != nil {
+			if stock.lastKey != string(key) {
+				stock.lastKey = string(key)
 			}
-			headers[i] = Header{Key: *lastKey, Value: value}
+			headers[i] = Header{Key: stock.lastKey, Value: value}
 		}
 	}
 	return headers

@@ -18,7 +18,7 @@ func (c *Codecs) Validate(batch Batch) (Summary, error) {
 	}
 	summary := Summary{TimestampMin: NoTimestamp, TimestampMax: NoTimestamp}
 	records := c.Records(batch)
-	records.lastKey = nil
+	records.headers = nil
 	for offset := batch.BaseOffset(); records.Next(); offset++ {
 		if records.Record.Offset != offset {
 			return Summary{}, fmt.Errorf("%w: offset %d where %d belongs", ErrInvalid, records.Record.Offset, offset)

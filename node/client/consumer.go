@@ -2,10 +2,10 @@ package client
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kafsim/kafsim/internal/record"
+	"github.com/kafsim/kafsim/internal/slab"
 	"github.com/kafsim/kafsim/node/client/internal/cluster"
 	"github.com/kafsim/kafsim/node/client/internal/consumer"
 	"github.com/kafsim/kafsim/node/client/internal/member"
@@ -82,6 +82,7 @@ type Consumer struct {
 	apiTimeout time.Duration
 	polled     []ConsumerRecord
 	sink       consumer.Sink
+	results    slab.Of[ConsumerRecord]
 }
 
 // NewConsumer starts a consumer without partitions. It does not block.
@@ -126,7 +127,7 @@ func (c *Consumer) Poll(timeout time.Duration) ([]ConsumerRecord, error) {
 	if err := c.member.Poll(timeout, c.sink); err != nil || len(c.polled) == 0 {
 		return nil, err
 	}
-	return slices.Clone(c.polled), nil
+	return append(c.results.Take(len(c.polled))[:0], c.polled...), nil
 }
 
 // Seek makes offset the next that Poll reads from the partition.

@@ -17,7 +17,9 @@ import (
 const Epoch int64 = math.MinInt64
 
 // PartitionForKey is where the default partitioner puts a key, among a positive number of partitions.
-func PartitionForKey(key []byte, partitions int32) int32 { return record.PartitionOf(key, int(partitions)) }
+func PartitionForKey(key []byte, partitions int32) int32 {
+	return record.PartitionOf(key, int(partitions))
+}
 
 // Record is a message to send. A nil key or value is null, which differs from empty.
 type Record struct {
