@@ -19,6 +19,7 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/stored"
 	"github.com/kafsim/kafsim/checker/verdict"
+	"github.com/kafsim/kafsim/internal/golden"
 	"github.com/kafsim/kafsim/reports"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
@@ -105,7 +106,7 @@ func TestReportsOfSweeps(t *testing.T) {
 	assert.NotContains(t, page, `class="checks held"`)
 	// What a sweep has not reached grows with the simulator.
 	summary, _, _ = strings.Cut(summary, "Not tested:")
-	compareWithFile(t, filepath.Join(testdata, "summary.md"), summary)
+	golden.Check(t, filepath.Join(testdata, "summary.md"), summary)
 
 	page, _ = writeSweep(t, sweep(t, lostWrite, campaign.Plan{First: 1, Count: 2, Out: "out"}))
 	assert.Contains(t, page, `class="checks held"`)

@@ -2,8 +2,6 @@ package reports_test
 
 import (
 	"encoding/json"
-	"flag"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -14,14 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafsim/kafsim/internal/golden"
 	"github.com/kafsim/kafsim/reports"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/campaign"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
-
-var update = flag.Bool("update", false, "rewrite the files in testdata")
 
 var lostWrite = workloads.Finding{
 	Kind: "lost-write", Count: 1204, Cause: workloads.CauseSettings, Advice: []string{"producer.acks=all"},
@@ -60,14 +57,6 @@ func sweep(t *testing.T, finding workloads.Finding, plan campaign.Plan, sets ...
 	return runner(finding).Sweep(t.Context(), plan)
 }
 
-func compareWithFile(t *testing.T, path, text string) {
-	t.Helper()
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	}
-	assert.Equal(t, read(t, path), text, path)
-}
-
 func TestTranscripts(t *testing.T) {
 	testdata, err := filepath.Abs("testdata")
 	require.NoError(t, err)
@@ -76,7 +65,7 @@ func TestTranscripts(t *testing.T) {
 	terminal := reports.Terminal{Out: &out, Command: []string{"kafsim"}}
 	compare := func(name string, err error) {
 		require.NoError(t, err)
-		compareWithFile(t, filepath.Join(testdata, name), out.String())
+		golden.Check(t, filepath.Join(testdata, name), out.String())
 		out.Reset()
 	}
 	compare("pass.txt", terminal.Sweep(sweep(t, lostWrite, campaign.Plan{First: 1, Count: 2})))

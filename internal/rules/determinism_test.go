@@ -12,7 +12,7 @@ import (
 func isPartOfARun(folder string) bool {
 	return within(folder, "sim", "netsim", "disk", "node", "checker", "internal", "workloads") &&
 		folder != "workloads/bench" && !within(folder, "workloads/bench/internal/actual", "workloads/bench/internal/fit", "workloads/internal/parallel") &&
-		!within(folder, "internal/text", "internal/rules", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live") &&
+		!within(folder, "internal/text", "internal/rules", "internal/golden", "internal/keystore", "internal/kgoconfig", "workloads/campaign", "workloads/live") &&
 		!within(folder, "internal/tap", "internal/apptest", "internal/overlay")
 }
 

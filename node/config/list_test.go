@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -9,10 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafsim/kafsim/internal/golden"
 	"github.com/kafsim/kafsim/node/config"
 )
-
-var update = flag.Bool("update", false, "rewrite the tables of docs/settings.md")
 
 func TestListHasEverySettingOnce(t *testing.T) {
 	counts, seen := map[config.Scope]int{}, map[string]bool{}
@@ -35,13 +33,9 @@ func TestSettingsPageIsCurrent(t *testing.T) {
 	)
 	page, err := os.ReadFile(path)
 	require.NoError(t, err)
-	prose, tables, found := strings.Cut(string(page), marker)
+	prose, _, found := strings.Cut(string(page), marker)
 	require.True(t, found, "the page lost its marker")
-	if *update {
-		tables = renderTables()
-		require.NoError(t, os.WriteFile(path, []byte(prose+marker+tables), 0o644))
-	}
-	require.Equal(t, renderTables(), tables, "run: go test ./node/config -update")
+	golden.Check(t, path, prose+marker+renderTables())
 }
 
 func renderTables() string {
