@@ -1,10 +1,18 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 
-.PHONY: build test lint bench defects soak conformance interop realcluster slurm
+.PHONY: build dist docs test lint bench defects soak conformance interop realcluster slurm
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
+
+# Archives for Linux, macOS and Windows, in ./dist.
+dist:
+	go run ./cmd/internal/dist
+
+# Every command of the README and the docs. It needs the ports 9092 to 9094, curl and keytool.
+docs:
+	go test -count=1 -run TestTheCommandsOfTheDocsWork ./cmd/kafsim -docs
 
 test:
 	RAPID_SEED=1 go test ./...
@@ -16,7 +24,7 @@ lint:
 	cd conformance && $(GOLANGCI_LINT) run --build-tags interop,realcluster ./...
 
 bench:
-	go test -run '^$$' -bench . -benchmem ./workloads
+	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./cmd/kafsim
 
 # How soon the search finds each historic defect, as the table of docs/torture.md.
 defects:
