@@ -143,6 +143,17 @@ func (p *parser) span() time.Duration {
 	return count * unit
 }
 
+// Span reads one, such as 5 MINUTES, from a string's content.
+func Span(text Name) time.Duration {
+	p := &parser{scanner: scanner{Position: Position{text.Line, text.Column + 1}, text: text.Text}}
+	p.advance()
+	span := p.span()
+	if p.token.kind != tokenEnd {
+		p.expected("the end of the string")
+	}
+	return span
+}
+
 // list reads one item or more, with commas between.
 func list[Item any](p *parser, item func() Item) []Item {
 	items := []Item{item()}

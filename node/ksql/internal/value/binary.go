@@ -41,7 +41,7 @@ func Append(out []byte, v Value) []byte {
 	case Decimal:
 		return appendText(append(out, tagDecimal), v.Plain())
 	case Double:
-		return binary.BigEndian.AppendUint64(append(out, tagDouble), v.Bits())
+		return binary.BigEndian.AppendUint64(append(out, tagDouble), Bits(v))
 	case String:
 		return appendText(append(out, tagString), string(v))
 	case List:
@@ -61,22 +61,26 @@ func Append(out []byte, v Value) []byte {
 }
 
 // Bits is Java's doubleToLongBits. It has one NaN, since CPUs differ in the one that they make.
-func (d Double) Bits() uint64 {
+func Bits(double Value) uint64 {
+	d := double.(Double)
 	if math.IsNaN(float64(d)) {
 		return 0x7ff8 << 48
 	}
 	return math.Float64bits(float64(d))
 }
 
+// DoubleOf undoes Bits.
+func DoubleOf(bits uint64) Value { return Double(math.Float64frombits(bits)) }
+
 func appendText(out []byte, text string) []byte {
 	return append(binary.AppendVarint(out, int64(len(text))), text...)
 }
 
-// Read decodes what Append wrote.
-func Read(data []byte) (Value, error) {
+// Read decodes a list that Append wrote.
+func Read(data []byte) (List, error) {
 	r := reader{rest: data}
-	v := r.value(0)
-	if r.damaged || len(r.rest) > 0 {
+	v, isList := r.value(0).(List)
+	if !isList || r.damaged || len(r.rest) > 0 {
 		return nil, errDamaged
 	}
 	return v, nil
@@ -102,7 +106,7 @@ func (r *reader) value(depth int) Value {
 		r.damaged = r.damaged || err != nil
 		return Decimal{d}
 	case tagDouble:
-		return Double(math.Float64frombits(binary.BigEndian.Uint64(r.take(8))))
+		return DoubleOf(binary.BigEndian.Uint64(r.take(8)))
 	case tagString:
 		return String(r.text())
 	case tagList:

@@ -100,7 +100,7 @@ func Parse(text string, t Type) (v Value, err error) {
 	case KindDouble:
 		var number float64
 		number, err = strconv.ParseFloat(trimmed, 64)
-		if v = Double(number); !numberPattern.MatchString(trimmed) {
+		if v = Double(number); !numberPattern.MatchString(trimmed) && Double(number).String() != trimmed {
 			err = strconv.ErrSyntax
 		}
 	case KindDecimal:

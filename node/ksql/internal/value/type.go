@@ -1,4 +1,7 @@
 // Package value has KSQL's types and values.
+//
+// It is the one package of a run that may use floats. Each result is that of a single
+// operation of IEEE 754, which no compiler can fuse with another, so it is the same on every CPU.
 package value
 
 import (
