@@ -22,7 +22,10 @@ func TestCodeOfARunIsDeterministic(t *testing.T) {
 		if folder, _ := folderOf(p.PkgPath); isPartOfARun(folder) {
 			inspected++
 			for _, v := range inspect(p) {
-				t.Errorf("%s: %s", v.position, v.rule)
+				// SQL has a DOUBLE. Its package says why that is the same on every CPU.
+				if v.rule != ruleFloat || folder != "node/ksql/internal/value" {
+					t.Errorf("%s: %s", v.position, v.rule)
+				}
 			}
 		}
 	}

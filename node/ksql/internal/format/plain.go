@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"unicode/utf8"
 
@@ -40,9 +41,12 @@ func (s Spec) decodeKafka(topic string, data []byte) (value.List, error) {
 	}
 }
 
-func (s Spec) encodeJSON(_ string, row value.List) ([]byte, error) {
-	return value.AppendJSON(make([]byte, 0, 128), s.whole(row), s.Type()), nil
+// JSON spells a row that is not null, whatever the format.
+func (s Spec) JSON(row value.List) json.RawMessage {
+	return value.AppendJSON(make([]byte, 0, 128), s.whole(row), s.Type())
 }
+
+func (s Spec) encodeJSON(_ string, row value.List) ([]byte, error) { return s.JSON(row), nil }
 
 func (s Spec) decodeJSON(_ string, data []byte) (value.List, error) {
 	document, err := value.ReadJSON(data)

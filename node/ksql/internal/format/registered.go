@@ -2,11 +2,8 @@ package format
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/ksql/internal/value"
 	"github.com/kafsim/kafsim/node/registry"
 )
@@ -15,9 +12,7 @@ import (
 func (s Spec) registered(schemas *registry.Client) (encoder, decoder) {
 	switch {
 	case s.Name == JSONSchema:
-		return through(s, schemas,
-			func(row value.List) json.RawMessage { return value.AppendJSON(nil, s.whole(row), s.Type()) },
-			func(text json.RawMessage) (value.List, error) { return s.decodeJSON("", text) })
+		return through(s, schemas, s.JSON, func(text json.RawMessage) (value.List, error) { return s.decodeJSON("", text) })
 	case s.Bare:
 		return through(s, schemas, s.toDocument, s.FromDocument)
 	}
@@ -34,26 +29,15 @@ func through[T any](s Spec, schemas *registry.Client, from func(value.List) T, t
 	schema, _ := s.schema() // Check has passed
 	options := registry.SerdeOptions{Key: s.Key}
 	writer, reader := registry.NewSerde[T](schemas, schema, options), registry.NewSerde[T](schemas, registry.Schema{}, options)
-	encode := func(topic string, row value.List) ([]byte, error) {
-		data, err := writer.Serialize(topic, from(row))
-		return data, retriable(err)
-	}
+	encode := func(topic string, row value.List) ([]byte, error) { return writer.Serialize(topic, from(row)) }
 	decode := func(topic string, data []byte) (value.List, error) {
 		document, err := reader.Deserialize(topic, data)
 		if err != nil {
-			return nil, retriable(err)
+			return nil, err
 		}
 		return to(document)
 	}
 	return encode, decode
-}
-
-// retriable keeps a record from being skipped for the registry's absence.
-func retriable(err error) error {
-	if errors.Is(err, registry.ErrUnavailable) && !errors.Is(err, client.ErrTimedOut) {
-		return fmt.Errorf("%w: %w", client.ErrTimedOut, err)
-	}
-	return err
 }
 
 // withDefaults replaces the NULLs that Protobuf cannot hold: all but those of a message that is a field.

@@ -14,7 +14,7 @@ var errNullGroup = errors.New("dropped a row whose GROUP BY has a NULL")
 // group makes the relation a table of groups, and returns the scope of its rows.
 // The step gains a function for each aggregate that the scope meets.
 func (r *relation) group(id string, s *syntax.Select) (*Aggregate, expr.Scope) {
-	input, step := *r, &Aggregate{ID: id}
+	input, step := *r, &Aggregate{ID: id, OfTable: r.table}
 	switch {
 	case r.windowed:
 		s.GroupBy[0].Refuse("GROUP BY on a windowed source is not supported")

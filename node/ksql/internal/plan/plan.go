@@ -87,6 +87,7 @@ func (j *Join) Combine(key, left, right value.List) value.List {
 type Aggregate struct {
 	Input     Step
 	ID        string
+	OfTable   bool
 	Functions []expr.Aggregate
 	Window    Window // zero if it has none
 	// Having is given what Columns returns.

@@ -33,7 +33,8 @@ func Parse(text string) (statements []Parsed, err error) {
 		if p.accept(";") {
 			continue
 		}
-		start, statement := p.token.offset, p.statement()
+		start := p.token.offset
+		statement := p.statement()
 		statements = append(statements, Parsed{statement, strings.TrimSpace(text[start:p.token.offset]) + ";"})
 		if p.token.kind != tokenEnd && !p.accept(";") {
 			p.expected(`";"`)
