@@ -45,7 +45,8 @@ func (p *parser) negation() *Expr {
 }
 
 func (p *parser) predicate() *Expr {
-	left, at := p.operand(), p.token.Position
+	left := p.operand()
+	at := p.token.Position
 	apply := func(operator string, args ...*Expr) *Expr { return node(at, Operator, operator, args...) }
 	if p.sees("=", "<>", "!=", "<", "<=", ">", ">=") {
 		return apply(strings.Replace(p.advance().text, "!=", "<>", 1), left, p.operand())

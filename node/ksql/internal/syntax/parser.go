@@ -131,7 +131,8 @@ func (p *parser) whole() int {
 }
 
 func (p *parser) span() time.Duration {
-	at, count := p.token.Position, time.Duration(p.whole())
+	at := p.token.Position
+	count := time.Duration(p.whole())
 	unit := map[string]time.Duration{
 		"MILLISECOND": time.Millisecond, "SECOND": time.Second, "MINUTE": time.Minute, "HOUR": time.Hour, "DAY": 24 * time.Hour,
 	}[strings.TrimSuffix(p.token.text, "S")]

@@ -121,7 +121,8 @@ func (s *scanner) next() token {
 
 // quoted reads up to the closing quote. A doubled quote stands for itself.
 func (s *scanner) quoted() string {
-	start, quote := s.Position, s.take(1)
+	start := s.Position
+	quote := s.take(1)
 	var content strings.Builder
 	for {
 		length := strings.Index(s.rest(), quote)
