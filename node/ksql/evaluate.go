@@ -15,7 +15,7 @@ import (
 // Result is what a topic that queries write must hold.
 type Result struct {
 	Topic string
-	// Table is set if only the last row of each key counts. Otherwise every row does, in any order.
+	// Table is set if Rows has one for each key, which its last record must be. Otherwise every record counts, in any order.
 	Table bool
 	Rows  []Row
 	// Show spells one of the topic's records as a row. It may block, in a format that needs the registry.
@@ -26,7 +26,7 @@ type Result struct {
 type Row struct{ Key, Value string }
 
 // Evaluate computes each query's results sequentially, from the committed records of its own
-// sources. It needs those of all the script's topics and of the trail, with each partition's in order.
+// sources. It needs those of the topics that queries read and of the trail, with each partition's in order.
 // It passes over records that cannot be decoded, and may block in a format that needs the registry.
 func (s *Script) Evaluate(committed []client.ConsumerRecord, environment Environment) (results []Result, err error) {
 	var arrivals []plan.Arrival
@@ -34,7 +34,7 @@ func (s *Script) Evaluate(committed []client.ConsumerRecord, environment Environ
 	for _, source := range s.catalog.Sources {
 		decode := decoder(source, environment)
 		for _, r := range committed {
-			if r.Partition.Topic != source.Topic || !slices.ContainsFunc(s.catalog.Queries, func(q *plan.Query) bool { return q.Reads(source.Topic) }) {
+			if r.Partition.Topic != source.Topic {
 				continue
 			}
 			if record, err := decode(r); err == nil {
@@ -62,8 +62,23 @@ func (s *Script) Evaluate(committed []client.ConsumerRecord, environment Environ
 		for _, row := range sequential.Evaluate(query, func(source *plan.Source) []plan.Record { return records[source] }, arrivals) {
 			results[i].Rows = append(results[i].Rows, Row{spell(sink.Key, sink.Key.Stored(row.Key)), spell(sink.Value, sink.Value.Stored(row.Columns))})
 		}
+		if sink.Table {
+			results[i].Rows = lastOfEach(results[i].Rows)
+		}
 	}
 	return results, nil
+}
+
+// lastOfEach is what a table's changes leave.
+func lastOfEach(changes []Row) (rows []Row) {
+	seen := map[string]bool{}
+	for _, row := range slices.Backward(changes) {
+		if !seen[row.Key] && row.Value != "" {
+			rows = append(rows, row)
+		}
+		seen[row.Key] = true
+	}
+	return rows
 }
 
 func decoder(source *plan.Source, environment Environment) func(client.ConsumerRecord) (plan.Record, error) {

@@ -27,7 +27,6 @@ type Topic struct {
 	Name       string
 	Partitions int
 	Replicas   int  // 0 if the script does not say
-	Compacted  bool // it holds a table
 	Written    bool // by a query; the others are the script's input
 }
 
@@ -102,7 +101,7 @@ func (s *Script) checkInput(topic string) error {
 func (s *Script) Topics() (topics []Topic) {
 	for _, source := range s.catalog.Sources {
 		if s.sourcesOf(source.Topic)[0] == source {
-			topics = append(topics, Topic{source.Topic, source.Partitions, source.Replicas, source.Table, s.writes(source.Topic)})
+			topics = append(topics, Topic{source.Topic, source.Partitions, source.Replicas, s.writes(source.Topic)})
 		}
 	}
 	return topics
