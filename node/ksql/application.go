@@ -13,6 +13,9 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
+// InternalPrefix begins the names of a server's groups and of its own topics. No statement can name such a topic.
+const InternalPrefix = plan.InternalPrefix
+
 const commitInterval = 100 * time.Millisecond
 
 // application is a persistent or a push query that a server runs.
@@ -36,7 +39,7 @@ func (x *session) launch(at syntax.Position, query *plan.Query, finish func(buil
 	if len(x.running) >= queriesMax {
 		at.Refuse("%d queries run already, which is the limit: TERMINATE one", queriesMax)
 	}
-	a := &application{id: "_confluent-ksql-" + query.ID, query: query, topology: streams.NewTopology()}
+	a := &application{id: InternalPrefix + query.ID, query: query, topology: streams.NewTopology()}
 	note := func(problem string) {
 		a.problems, a.lastProblem = a.problems+1, problem
 		tell(problem)

@@ -27,6 +27,9 @@ type Input struct {
 	raw    []byte      // if it is not nil, it is the value
 }
 
+// Topic is the one that the input is for.
+func (i Input) Topic() string { return i.source.Topic }
+
 // Record serializes the input. It may block, in a format that needs the registry.
 func (i Input) Record(schemas *registry.Client) (record client.Record, err error) {
 	record = client.Record{Topic: i.source.Topic, Value: i.raw, Timestamp: max(i.record.Timestamp, 0)}

@@ -35,15 +35,15 @@ func (x *session) query(statement *syntax.Select) {
 	}
 }
 
-func (a *answer) begin() {
+func (a *answer) begin(push bool) {
 	var names []string
 	for _, field := range a.query.Fields {
 		names = append(names, field.Name)
 	}
-	a.Reply(Reply{Columns: names})
+	a.Reply(Reply{Columns: names, Push: push})
 }
 
-func (a *answer) isOver() bool { return a.left == 0 || a.Cancelled() }
+func (a *answer) isOver() bool { return a.left <= 0 || a.Cancelled() }
 
 func (a *answer) warn(problem string) { a.Reply(Reply{Warning: problem}) }
 
@@ -61,8 +61,8 @@ func (a *answer) cells(columns value.List) []json.RawMessage {
 
 func (a *answer) give(reply Reply) {
 	if !a.isOver() {
-		a.left--
 		a.Reply(reply)
+		a.left-- // only now, or the query could end while its last row waits for the reader
 	}
 }
 
@@ -89,7 +89,7 @@ func (a *answer) push() {
 			a.warn(problem)
 		}
 	})
-	for a.begin(); !a.isOver() && !running.ended; {
+	for a.begin(true); !a.isOver() && !running.ended; {
 		a.host.Process.Sleep(glance)
 	}
 	over, a.left = true, 0 // the instance may work on for a moment
@@ -102,7 +102,7 @@ func (a *answer) pull() {
 	source, reader := a.query.Sources[0], a.newReader(a.at)
 	defer reader.Close()
 	a.awaitWriters(reader, source.Topic, a.host.Process.Deadline(patience))
-	a.begin()
+	a.begin(false)
 	report := func(problem error) { a.warn(problem.Error()) }
 	answer := func(row plan.Row) {
 		for _, result := range applyAll(a.query.Root, row, report) {

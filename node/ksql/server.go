@@ -78,6 +78,7 @@ type Reply struct {
 	Warning    string            `json:"warning,omitempty"`
 	Properties map[string]string `json:"properties,omitempty"` // all of them, after SET or UNSET
 	Columns    []string          `json:"columns,omitempty"`    // of the rows that follow
+	Push       bool              `json:"push,omitempty"`       // goes with Columns, if the rows come as they happen
 	Row        []json.RawMessage `json:"row,omitempty"`
 	Deleted    []json.RawMessage `json:"deleted,omitempty"` // a row that has left a table, as it last was
 }

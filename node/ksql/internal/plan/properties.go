@@ -89,13 +89,16 @@ func (p properties) number(name string, most int) int {
 	return number
 }
 
+// InternalPrefix begins the names of the topics that KSQL keeps for itself.
+const InternalPrefix = "_confluent-ksql-"
+
 var topicPattern = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 func (p properties) topic(usual string) string {
 	topic := cmp.Or(p.given[kafkaTopic], syntax.Name{Position: p.of.Position, Text: usual})
 	if !topicPattern.MatchString(topic.Text) || topic.Text == "." || topic.Text == ".." {
 		topic.Refuse("%.40q cannot name a topic: KAFKA_TOPIC takes up to 249 letters, digits, dots, dashes and underscores", topic.Text)
-	} else if topic.Text == "_schemas" || strings.HasPrefix(topic.Text, "__") || strings.HasPrefix(topic.Text, "_confluent-ksql") {
+	} else if topic.Text == "_schemas" || strings.HasPrefix(topic.Text, "__") || strings.HasPrefix(topic.Text, InternalPrefix) {
 		topic.Refuse("%s is an internal topic", topic.Text)
 	}
 	return topic.Text

@@ -4,7 +4,10 @@ package syntax
 import "fmt"
 
 // Position is a place in the text. Lines and columns count from 1, and columns count characters.
-type Position struct{ Line, Column int }
+type Position struct {
+	Line   int `json:"line"`
+	Column int `json:"column"`
+}
 
 // At lets whatever embeds a position tell it.
 func (p Position) At() Position { return p }
@@ -12,7 +15,7 @@ func (p Position) At() Position { return p }
 // Error says where a statement is wrong or unsupported, and why.
 type Error struct {
 	Position
-	Reason string
+	Reason string `json:"reason"`
 }
 
 func (e *Error) Error() string {
