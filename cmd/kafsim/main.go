@@ -85,7 +85,7 @@ Exit status: 0 every promise held, 1 an anomaly, 2 bad usage or input, 3 no verd
 	})
 	root.AddCommand(
 		newRunCommand(), newMergeCommand(), newReplayCommand(), newShrinkCommand(), newReportCommand(), newExplainCommand(),
-		newTestCommand(), newBenchCommand(), newCalibrateCommand(), newCheckCommand(), newServeCommand(), newFaultCommand(),
+		newTestCommand(), newBenchCommand(), newCalibrateCommand(), newCheckCommand(), newServeCommand(), newFaultCommand(), newSQLCommand(),
 		newTopicsCommand(), newProduceCommand(), newConsumeCommand(),
 		newListCommand(), newInitCommand(), newVersionCommand(),
 	)

@@ -22,7 +22,12 @@ func isTerminal(file *os.File) bool {
 }
 
 // complain and notify drop their own errors: without stderr there is nowhere to tell of them.
-func complain(err error) { _ = terminal(os.Stderr).Error(err) }
+func complain(err error) {
+	_ = terminal(os.Stderr).Error(err)
+	if bad, isSQL := errors.AsType[*sqlError](err); isSQL {
+		_ = terminal(os.Stderr).Excerpt(bad.text, bad.refusal)
+	}
+}
 
 func notify(s *scenario.Scenario) { _ = terminal(os.Stderr).Notices(s) }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/kafsim/kafsim/checker/history"
@@ -214,9 +215,20 @@ func (t *Tap) restoreNames(h *history.History) {
 	}
 }
 
-// Ignore keeps a topic out of the history, since it has writers inside the world that the tap cannot see.
-func (t *Tap) Ignore(topic string) { t.ignored = append(t.ignored, topic) }
+// Ignore keeps a topic out of the history, since it has writers inside the world that the tap cannot
+// see. What the history has of it already is excused. A name that ends in * stands for all that begin so.
+func (t *Tap) Ignore(topic string) {
+	if !t.ignores(topic) {
+		t.ignored = append(t.ignored, topic)
+	}
+	if known := t.byName[topic]; known != nil {
+		known.deleted = true
+	}
+}
 
 func (t *Tap) ignores(topic string) bool {
-	return event.Partition{Topic: topic}.IsInternal() || slices.Contains(t.ignored, topic)
+	return event.Partition{Topic: topic}.IsInternal() || slices.ContainsFunc(t.ignored, func(name string) bool {
+		prefix, isPattern := strings.CutSuffix(name, "*")
+		return name == topic || isPattern && strings.HasPrefix(topic, prefix)
+	})
 }

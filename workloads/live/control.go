@@ -36,7 +36,7 @@ type (
 	}
 )
 
-// Control opens the HTTP API for faults until the server stops, and returns its address.
+// Control opens the HTTP API for faults and SQL until the server stops, and returns its address.
 // That must be on loopback, since the API has no password. Port 0 picks a free one.
 func (s *Server) Control(address string) (string, error) {
 	address, err := controlAddress(address)
@@ -61,6 +61,7 @@ func (s *Server) Control(address string) (string, error) {
 		machines, err := s.Restart(body.Target)
 		return restartedBody{machines}, err
 	}))
+	routes.HandleFunc("POST /sql", s.serveSQL)
 	api := &http.Server{Handler: refuseBrowsers(routes), ReadTimeout: controlTimeout, WriteTimeout: controlTimeout, MaxHeaderBytes: controlBodySizeMax}
 	go api.Serve(listener) //nolint:errcheck // it returns when it is closed
 	go func() {
@@ -115,16 +116,22 @@ func refuseBrowsers(next http.Handler) http.Handler {
 
 func post[Request, Response any](handle func(Request) (Response, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, controlBodySizeMax))
-		decoder.DisallowUnknownFields()
-		var request Request
-		if err := decoder.Decode(&request); err != nil {
-			writeJSON(w, http.StatusBadRequest, errorBody{"the body is not the JSON object that was expected: " + err.Error()})
-			return
+		if request := new(Request); readBody(w, r, controlBodySizeMax, request) {
+			response, err := handle(*request)
+			respond(w, response, err)
 		}
-		response, err := handle(request)
-		respond(w, response, err)
 	}
+}
+
+// readBody answers the caller itself if it fails.
+func readBody[Request any](w http.ResponseWriter, r *http.Request, sizeMax int64, request *Request) bool {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, sizeMax))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(request)
+	if err != nil {
+		writeJSON(w, http.StatusBadRequest, errorBody{"the body is not the JSON object that was expected: " + err.Error()})
+	}
+	return err == nil
 }
 
 func respond[Body any](w http.ResponseWriter, body Body, err error) {

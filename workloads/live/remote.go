@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,35 +40,51 @@ func (r Remote) Status() (Status, error) {
 }
 
 func call[Answer, Question any](r Remote, method, path string, question Question) (answer Answer, err error) {
-	address, err := controlAddress(string(r))
+	ctx, cancel := context.WithTimeout(context.Background(), controlTimeout)
+	defer cancel()
+	response, err := send(ctx, r, method, path, question)
 	if err != nil {
 		return answer, err
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	if json.NewDecoder(io.LimitReader(response.Body, answerSizeMax)).Decode(&answer) != nil {
+		return answer, r.stranger()
+	}
+	return answer, nil
+}
+
+// send returns only a response whose status is OK.
+func send[Question any](ctx context.Context, r Remote, method, path string, question Question) (*http.Response, error) {
+	address, err := controlAddress(string(r))
+	if err != nil {
+		return nil, err
 	}
 	body, err := json.Marshal(question)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
-	request, err := http.NewRequest(method, "http://"+address+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+address+path, bytes.NewReader(body))
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	client := http.Client{
-		Transport: &http.Transport{DisableKeepAlives: true}, Timeout: controlTimeout,
+		Transport:     &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: controlTimeout},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return answer, fmt.Errorf("no `kafsim serve` answers at %s: give --control the address that it printed (%w)", address, errors.Unwrap(err))
+		return nil, fmt.Errorf("no `kafsim serve` answers at %s: give --control the address that it printed (%w)", address, errors.Unwrap(err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
 	}
 	defer response.Body.Close() //nolint:errcheck // it has been read
-	decoder := json.NewDecoder(io.LimitReader(response.Body, answerSizeMax))
 	var refusal errorBody
-	switch {
-	case response.StatusCode == http.StatusOK && decoder.Decode(&answer) == nil:
-		return answer, nil
-	case response.StatusCode != http.StatusOK && decoder.Decode(&refusal) == nil && refusal.Error != "":
-		return answer, errors.New(refusal.Error)
+	if json.NewDecoder(io.LimitReader(response.Body, answerSizeMax)).Decode(&refusal) == nil && refusal.Error != "" {
+		return nil, errors.New(refusal.Error)
 	}
-	return answer, fmt.Errorf("what answers at %s is not `kafsim serve`", address)
+	return nil, r.stranger()
 }
+
+func (r Remote) stranger() error { return fmt.Errorf("what answers at %s is not `kafsim serve`", r) }

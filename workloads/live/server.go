@@ -71,6 +71,7 @@ type Server struct {
 	loop      *pace.Loop
 	bridge    *bridge.Bridge
 	gateway   *gateway
+	sql       sqlService
 
 	// These belong to the loop until it has stopped.
 	run     *workloads.OpenRun
@@ -103,6 +104,7 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{options: options, ports: ports}
+	s.sql.forbidden = isSecured(secured)
 	if s.gateway, err = listenForRegistry(options, advertised[0]); err != nil {
 		closeAll(ports)
 		return nil, fmt.Errorf("--registry: %w", err)
@@ -149,7 +151,7 @@ func (s *Server) boot(advertised []netsim.Address, secured *security.Settings) (
 }
 
 func (s *Server) open(sockets *tls.Config) {
-	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() || s.gateway.calls.Load() > 0 })
+	s.loop = pace.New(s.run.World, func() bool { return s.bridge.InUse() || s.gateway.calls.Load() > 0 || s.sql.used.Load() })
 	s.bridge = bridge.New(bridge.Options{
 		Loop: s.loop, Network: s.run.Network, Process: s.run.Outside, RequestSizeMax: int(s.options.Scenario.Broker.RequestBytesMax),
 	})
@@ -199,6 +201,7 @@ func (s *Server) stop() {
 		s.bridge.Close()
 		s.failure = s.loop.Stop()
 		s.journal.log = nil
+		s.sql.stop()
 		if s.rounds != nil {
 			s.rounds.Stop()
 		}
