@@ -1,6 +1,9 @@
 package tap
 
 import (
+	"slices"
+	"sync/atomic"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafsim/kafsim/checker/history"
@@ -18,11 +21,12 @@ type Connection struct {
 	pending   []exchange // oldest first, as the broker answers them
 	processes map[role]history.Process
 	positions map[*partition]*position
+	spare     atomic.Pointer[wire.Request] // has been answered, so the next can use its memory
 }
 
 // exchange is a request that awaits its answer.
 type exchange struct {
-	request wire.Request
+	request *wire.Request
 	// ended is given the response, or nil if the client will see none. It may be nil itself.
 	ended func(kmsg.Response)
 }
@@ -45,8 +49,11 @@ func (t *Tap) Watch(broker *node.Node) *Connection {
 // Screen reads a request on the connection's own goroutine, and refuses a compression bomb.
 // What it cannot read is left for the broker to refuse.
 func (c *Connection) Screen(frame []byte) (sent func(), err error) {
-	request, ok := wire.ReadRequest(frame)
-	if !ok {
+	request := c.spare.Swap(nil)
+	if request == nil {
+		request = new(wire.Request)
+	}
+	if !request.Read(frame) {
 		return nil, nil
 	}
 	produce, isProduce := request.Body.(*kmsg.ProduceRequest)
@@ -61,7 +68,7 @@ func (c *Connection) Screen(frame []byte) (sent func(), err error) {
 	}, err
 }
 
-func (c *Connection) begin(request wire.Request) (ended func(kmsg.Response)) {
+func (c *Connection) begin(request *wire.Request) (ended func(kmsg.Response)) {
 	switch body := request.Body.(type) {
 	case *kmsg.FetchRequest:
 		return c.fetch(request.ClientID, body)
@@ -89,10 +96,11 @@ func (c *Connection) Answered(frame []byte) {
 		return
 	}
 	oldest := c.pending[0]
-	c.pending[0], c.pending = exchange{}, c.pending[1:]
+	c.pending = slices.Delete(c.pending, 0, 1)
 	if oldest.ended != nil {
 		oldest.ended(oldest.request.ReadResponse(frame))
 	}
+	c.spare.Store(oldest.request)
 }
 
 // Closed says that the client will see no more answers.

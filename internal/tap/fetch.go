@@ -40,7 +40,7 @@ func (c *Connection) fetch(clientID string, request *kmsg.FetchRequest) func(kms
 		for _, topic := range response.(*kmsg.FetchResponse).Topics {
 			for i := range topic.Partitions {
 				if answer := &topic.Partitions[i]; len(answer.RecordBatches) > 0 {
-					reads = c.deliver(reads, t.find(c.broker, topic.Topic, topic.TopicID, answer.Partition), answer, as, clientID)
+					reads = c.deliver(reads, c.findFetched(topic.Topic, topic.TopicID, answer.Partition), answer, as, clientID)
 				}
 			}
 		}
@@ -50,10 +50,18 @@ func (c *Connection) fetch(clientID string, request *kmsg.FetchRequest) func(kms
 	}
 }
 
+// findFetched spares asking the brokers about an id, which never names another topic.
+func (c *Connection) findFetched(name string, id [16]byte, index int32) *partition {
+	if known := c.tap.byID[id]; name == "" && known != nil && known.partitions[index] != nil {
+		return known.partitions[index]
+	}
+	return c.tap.find(c.broker, name, id, index)
+}
+
 func (c *Connection) notePositions(request *kmsg.FetchRequest) {
 	for _, topic := range request.Topics {
 		for _, asked := range topic.Partitions {
-			p := c.tap.find(c.broker, topic.Topic, topic.TopicID, asked.Partition)
+			p := c.findFetched(topic.Topic, topic.TopicID, asked.Partition)
 			if p == nil {
 				continue
 			}
@@ -96,7 +104,8 @@ func (c *Connection) deliver(reads []history.Read, p *partition, answer *kmsg.Fe
 // them. It returns the offset to fetch next, and that of a damaged batch or NoOffset.
 func (t *Tap) read(p *partition, answer *kmsg.FetchResponseTopicPartition, from int64, committed bool, yield func(history.Read) bool) (next, damagedAt int64) {
 	type abort = kmsg.FetchResponseTopicPartitionAbortedTransaction
-	aborts := slices.SortedFunc(slices.Values(answer.AbortedTransactions), func(a, b abort) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
+	aborts := slices.Clone(answer.AbortedTransactions)
+	slices.SortFunc(aborts, func(a, b abort) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
 	aborting := map[int64]bool{}
 	next = from
 	for batch, cut := range record.Batches(answer.RecordBatches) {

@@ -34,16 +34,32 @@ type Request struct {
 	Body          kmsg.Request
 	CorrelationID int32
 	ClientID      string
+
+	decoder *decoder
 }
 
 // ReadRequest decodes a frame without its size, and reports whether it is a valid request.
-func ReadRequest(frame []byte) (Request, bool) {
+func ReadRequest(frame []byte) (request Request, ok bool) {
+	ok = request.Read(frame)
+	return request, ok
+}
+
+// Read is ReadRequest into the memory of the request before, whose body and response it overwrites.
+func (r *Request) Read(frame []byte) bool {
 	h, ok := readHeader(frame)
-	if known := kmsg.RequestForKey(h.key); !ok || known == nil || h.version < 0 || h.version > known.MaxVersion() {
-		return Request{}, false
+	if !ok || !isDirect(h.key, h.version) && !isKnownToKmsg(h.key, h.version) {
+		return false
 	}
-	body := new(decoder).request(h.key, h.version, h.rest)
-	return Request{Body: body, CorrelationID: h.correlationID, ClientID: string(h.clientID)}, body != nil
+	if r.ClientID != string(h.clientID) {
+		r.ClientID = string(h.clientID)
+	}
+	r.Body, r.CorrelationID = reused(&r.decoder).request(h.key, h.version, h.rest), h.correlationID
+	return r.Body != nil
+}
+
+func isKnownToKmsg(key, version int16) bool {
+	known := kmsg.RequestForKey(key)
+	return known != nil && 0 <= version && version <= known.MaxVersion()
 }
 
 // IsAnsweredBy reports whether a response's frame, without its size, has the request's correlation id.
@@ -55,5 +71,5 @@ func (r Request) IsAnsweredBy(frame []byte) bool {
 // ReadResponse decodes a frame that answers the request. It returns nil for a malformed one.
 func (r Request) ReadResponse(frame []byte) kmsg.Response {
 	const correlationIDBytes = 4
-	return new(decoder).response(r.Body.Key(), r.Body.GetVersion(), frame[correlationIDBytes:])
+	return reused(&r.decoder).response(r.Body.Key(), r.Body.GetVersion(), frame[correlationIDBytes:])
 }
