@@ -105,7 +105,7 @@ func (c *conn) Write(data []byte) (int, error) {
 			c.writing.wait(&c.mutex, sim.Never)
 		default:
 			c.outbox, c.unsent = append(c.outbox, bytes.Clone(data)), c.unsent+len(data)
-			c.loop.post(c.kick)
+			c.loop.postSoon(c.kick)
 			return len(data), nil
 		}
 	}

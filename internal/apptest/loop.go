@@ -7,10 +7,14 @@ import (
 	"github.com/kafsim/kafsim/sim"
 )
 
-// lead is how far the world may run ahead of the bubble's clock. Waking for each
-// event would cost more than the events do. No goroutine sees anything early,
-// but what one does may take effect this much later, as under a busy scheduler.
-const lead = 2 * time.Millisecond
+// Waking for each event would cost more than the events do. So things happen
+// a little late, as under a busy scheduler, but no goroutine sees anything early.
+const (
+	// lead is how far the world may run ahead of the bubble's clock, and so how late a write can take effect.
+	lead = 2 * time.Millisecond
+	// grain is the step to which arrivals are rounded up. Those of one step race for the turn.
+	grain = time.Millisecond
+)
 
 // loop runs a world on a goroutine of a synctest bubble, in step with the bubble's clock.
 //
@@ -23,6 +27,7 @@ type loop struct {
 
 	mutex  sync.Mutex
 	posted []func()
+	alarm  *time.Timer
 
 	// These belong to the loop's goroutine.
 	answers  []chan struct{} // closed once the world has caught up
@@ -30,7 +35,7 @@ type loop struct {
 }
 
 func newLoop(now time.Duration) *loop {
-	return &loop{origin: time.Now().Add(-now), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	return &loop{origin: time.Now().Add(-now), wake: make(chan struct{}, 1), done: make(chan struct{}), alarm: time.NewTimer(0)}
 }
 
 // now is the bubble's time, counted as the world counts.
@@ -48,6 +53,21 @@ func (l *loop) post(work func()) {
 	case l.wake <- struct{}{}:
 	default:
 	}
+}
+
+// postSoon is post that lets all goroutines come to rest first, so that the loop wakes once for them all.
+func (l *loop) postSoon(work func()) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.posted = append(l.posted, work); len(l.posted) == 1 {
+		l.wakeAt(0)
+	}
+}
+
+// wakeAt sets the alarm to the odd nanosecond at or before an instant, or else to the next.
+func (l *loop) wakeAt(instant time.Duration) {
+	now := l.now()
+	l.alarm.Reset(max(instant-1, now+1) | 1 - now)
 }
 
 // do is post that returns when the loop rests again, and reports whether the work ran.
@@ -88,8 +108,7 @@ func (l *loop) stop() {
 
 // run calls tick each time that the bubble's clock has moved.
 func (l *loop) run(world *sim.World, tick func()) {
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
+	defer l.alarm.Stop()
 	var work []func()
 	for before := l.now(); ; {
 		now := l.now()
@@ -115,10 +134,14 @@ func (l *loop) run(world *sim.World, tick func()) {
 			close(answer)
 		}
 		l.answers = l.answers[:0]
-		alarm.Reset((min(world.NextEventTime(), now+time.Second) - 1) | 1 - now)
+		l.mutex.Lock()
+		if len(l.posted) == 0 { // or else whoever posted has seen to the waking
+			l.wakeAt(min(world.NextEventTime(), now+time.Second))
+		}
+		l.mutex.Unlock()
 		select {
 		case <-l.wake:
-		case <-alarm.C:
+		case <-l.alarm.C:
 		}
 	}
 }

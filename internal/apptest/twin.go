@@ -64,7 +64,7 @@ func (t *twin) send() {
 }
 
 func (t *twin) receive() {
-	c, now := t.conn, t.owner.inside.Now()
+	c, now := t.conn, (t.owner.inside.Now() + grain - 1).Truncate(grain)
 	for c.unread < socketBufferBytes && t.simulated.Readable() {
 		data, err := t.simulated.Read()
 		c.inbox, c.unread = append(c.inbox, arrival{now, data, err}), c.unread+len(data)
