@@ -31,7 +31,7 @@ type Options struct {
 
 	// Seeds is how many seeds Run tries unless a flag says otherwise. Zero is 20.
 	Seeds int
-	// Patience is how long in virtual time kafsim waits without progress once the faults are over. Zero is 5 minutes.
+	// Patience is how long in virtual time kafsim waits without progress once the faults are over. Zero is 10 minutes.
 	Patience time.Duration
 	// Timeout bounds a run in virtual time. Zero is an hour beyond Duration.
 	Timeout time.Duration
@@ -64,7 +64,7 @@ func (o Options) setup() (apptest.Setup, error) {
 	}
 	return apptest.Setup{
 		Scenario: func(seed uint64) *scenario.Scenario { return o.amend(*loaded.ForSeed(seed)) },
-		Patience: cmp.Or(o.Patience, 5*time.Minute), Timeout: cmp.Or(o.Timeout, loaded.Workload.Duration+time.Hour),
+		Patience: cmp.Or(o.Patience, 10*time.Minute), Timeout: cmp.Or(o.Timeout, loaded.Workload.Duration+time.Hour),
 	}, nil
 }
 

@@ -98,7 +98,7 @@ func (s *stage) draw() *Plan {
 
 // drawForApplications aims at the time between an effect and its commit, which is too short for chance to find often.
 func (s *stage) drawForApplications(duration time.Duration) (schedule nemesis.Schedule) {
-	const gap = 20 * time.Second
+	const gap = 10 * time.Second
 	profile := s.scenario.Faults
 	kinds := slices.DeleteFunc(
 		[]nemesis.Kind{nemesis.Crash, nemesis.Crash, nemesis.Crash, nemesis.Stop, nemesis.Zombie, nemesis.Pause, nemesis.Isolate},
@@ -110,7 +110,7 @@ func (s *stage) drawForApplications(duration time.Duration) (schedule nemesis.Sc
 	upTo := func(limits ...time.Duration) nemesis.Duration {
 		return nemesis.Duration(random.Between(0, sim.Pick(random, limits)).Truncate(time.Millisecond))
 	}
-	for range random.Int(2 + int(duration/gap)) {
+	for range 1 + random.Int(2+int(duration/gap)) {
 		fault := nemesis.Fault{
 			At: upTo(duration - time.Millisecond), Kind: sim.Pick(random, kinds), Target: nemesis.Target(sim.Pick(random, s.applicationNames())),
 			For: nemesis.Duration(time.Millisecond) + upTo(time.Second, 10*time.Second, time.Minute),
