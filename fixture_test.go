@@ -13,7 +13,7 @@ import (
 // brief keeps runs cheap: few partitions, and few seconds of faults.
 func brief(faults string) kafsim.Options {
 	return kafsim.Options{
-		Faults: faults, Duration: 10 * time.Second, Patience: time.Minute, Seeds: 2,
+		Faults: faults, Duration: 10 * time.Second, Seeds: 2,
 		Set: []string{"topic.partitions=2", "broker.offsets.topic.num.partitions=1", "broker.transaction.state.log.num.partitions=1"},
 	}
 }

@@ -136,7 +136,7 @@ func TestAHungRunFailsWithItsStacks(t *testing.T) {
 		},
 	} {
 		options := brief("none")
-		options.Timeout = 4 * time.Minute
+		options.Patience, options.Timeout = time.Minute, 4*time.Minute
 		err := kafsim.Try(t, options, 1, test)
 		assert.Regexp(t, want, err)
 		assert.ErrorContains(t, err, "kafsim_test.waitForever")
@@ -158,6 +158,7 @@ func TestEveryWayOfFailingIsTold(t *testing.T) {
 		`(?s)In billing: oops.*kafsim_test.go`:                inTask(func(*kafsim.T) { panic("oops") }),
 		`(?s)In the test: oops.*kafsim_test.go`:               func(*kafsim.T) { panic("oops") },
 		`kafsim_test.go:\d+: in a cleanup`:                    func(t *kafsim.T) { t.Cleanup(func() { t.Errorf("in a %s", "cleanup") }) },
+		`(?s)hung.*a method of T that acts.*T\).Heal`:         inTask(func(t *kafsim.T) { t.Heal() }),
 		`proves nothing: no write was acknowledged`:           func(*kafsim.T) {},
 		`cannot read nowhere: there is no such topic`:         func(t *kafsim.T) { t.Consume("nowhere") },
 		`billing kept exiting: no database`: func(t *kafsim.T) {
@@ -188,21 +189,22 @@ func TestMisuseIsNamed(t *testing.T) {
 	assert.ErrorContains(t, kafsim.Try(t, options, 1, func(*kafsim.T) {}), "topic wide could not be created")
 }
 
-func TestRapidDrawsTheRecords(t *testing.T) {
+func TestRapidDrawsTheSeedAndTheRecords(t *testing.T) {
 	t.Parallel()
 	options := brief("none")
 	options.Topics = []kafsim.Topic{{Name: "words", Partitions: 1}}
-	words := rapid.SliceOfN(rapid.String(), 1, 20)
-	kafsim.Run(t, options, func(t *kafsim.T) {
-		var got []string
-		want := words.Example(int(t.Seed()))
-		for _, word := range want {
-			t.Produce("words", nil, []byte(word))
-		}
-		for _, record := range t.Consume("words") {
-			got = append(got, string(record.Value))
-		}
-		require.Equal(t, want, got)
+	rapid.Check(t, func(r *rapid.T) {
+		want := rapid.SliceOfN(rapid.String(), 1, 20).Draw(r, "words")
+		require.NoError(r, kafsim.Try(t, options, rapid.Uint64().Draw(r, "seed"), func(t *kafsim.T) {
+			var got []string
+			for _, word := range want {
+				t.Produce("words", nil, []byte(word))
+			}
+			for _, record := range t.Consume("words") {
+				got = append(got, string(record.Value))
+			}
+			require.Equal(t, want, got)
+		}))
 	})
 }
 

@@ -76,6 +76,9 @@ func (t *testCommand) run(command *cobra.Command, arguments []string) error {
 	}
 	// Vet would analyse the whole standard library again.
 	words := []string{"test", "-overlay=" + path, "-vet=off", "-count=1", "-run=" + t.pattern, "-v=" + strconv.FormatBool(t.verbose)}
+	if t.search.Changed("seeds") { // a sweep takes as long as it takes, and the watchdog ends a run that hangs
+		words = append(words, "-timeout=0")
+	}
 	goTest := exec.Command("go", slices.Concat(words, packages, rest)...)
 	goTest.Env, goTest.Stdout, goTest.Stderr = environment, os.Stdout, os.Stderr
 	switch err := goTest.Run(); goTest.ProcessState.ExitCode() {

@@ -69,7 +69,8 @@ func (t *Trial) inBubble(tb *testing.T, job Job, verdicts chan<- Outcome) {
 	defer func() {
 		// Goroutines that outlive their run stay blocked for good, and synctest objects to that.
 		if cause := recover(); cause != nil && !strings.Contains(fmt.Sprint(cause), "main bubble goroutine has exited") {
-			verdict = t.frozen(fmt.Sprintf("The run ended with %q.", cause))
+			verdict = t.frozen(fmt.Sprintf("The run ended with %q. A task, or a function that kafsim calls back, "+
+				"may have waited for a channel, a timer or a method of T that acts on the cluster.", cause))
 		}
 		verdicts <- verdict
 	}()

@@ -31,7 +31,7 @@ func (t *Trial) stacks(wanted func(name string) bool) string {
 	var stacks []string
 	for group := range strings.SplitSeq(groups, "\n\n") {
 		match := groupPattern.FindStringSubmatch(group)
-		if match == nil || match[2] != strconv.FormatUint(t.id, 10) || !wanted(match[3]) {
+		if match == nil || match[2] != strconv.FormatUint(t.id, 10) || !wanted(match[3]) || strings.Contains(group, "(*Trial).Finish") {
 			continue
 		}
 		stack := fmt.Sprintf("%s, %s goroutine(s):\n", cmp.Or(match[3], "the simulation"), match[1])

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"cmp"
+	"flag"
 	"os"
 	"regexp"
 	"runtime/debug"
@@ -22,26 +24,36 @@ func runPattern(test string) string {
 	return strings.Join(levels, "/")
 }
 
-// inheritedFlags are this program's arguments without those that steer package testing.
-func inheritedFlags() []string {
-	return slices.DeleteFunc(slices.Clone(os.Args[1:]), func(argument string) bool {
-		return strings.HasPrefix(argument, "-test.") && !strings.HasPrefix(argument, "-test.short") && !strings.HasPrefix(argument, "-test.gocoverdir")
-	})
-}
-
-// ownFlags are the arguments that the test declares itself.
-func ownFlags() (flags []string) {
-	arguments := inheritedFlags()
-	for i := 0; i < len(arguments); i++ {
-		switch name := strings.TrimLeft(arguments[i], "-"); {
-		case strings.HasPrefix(name, "test.gocoverdir"):
-		case !strings.HasPrefix(name, flagPrefix):
-			flags = append(flags, arguments[i])
-		case !strings.Contains(name, "=") && name != flagPrefix+"twice" && name != flagPrefix+"shrink":
-			i++ // its value
+// argumentsWithout gives this program's arguments, each flag as one word, but for the flags that are unwanted.
+func argumentsWithout(unwanted func(name string) bool) (kept []string) {
+	for rest := os.Args[1:]; len(rest) > 0; rest = rest[1:] {
+		word := rest[0]
+		name, _, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		declared := flag.Lookup(name)
+		if declared == nil || !strings.HasPrefix(word, "-") {
+			return append(kept, rest...)
+		}
+		if toggle, ok := declared.Value.(interface{ IsBoolFlag() bool }); !hasValue && len(rest) > 1 && (!ok || !toggle.IsBoolFlag()) {
+			word, rest = word+"="+rest[1], rest[1:]
+		}
+		if !unwanted(name) {
+			kept = append(kept, word)
 		}
 	}
-	return flags
+	return kept
+}
+
+// steersTesting is false for -short, which can change what a test does.
+func steersTesting(name string) bool { return strings.HasPrefix(name, "test.") && name != "test.short" }
+
+// inheritedFlags are those of a child.
+func inheritedFlags() []string {
+	return argumentsWithout(func(name string) bool { return steersTesting(name) && name != "test.gocoverdir" })
+}
+
+// ownFlags are those that the test declares itself.
+func ownFlags() []string {
+	return argumentsWithout(func(name string) bool { return steersTesting(name) || strings.HasPrefix(name, flagPrefix) })
 }
 
 // replayLine is a command that works anywhere in the test's module.
@@ -55,14 +67,13 @@ func (s *search) replayLine(f *report.Failure) string {
 	if s.flags.Twice {
 		rest = append(rest, "-"+flagPrefix+"twice")
 	}
-	command := os.Getenv(commandVariable)
-	if command == "" {
+	if !apptest.HasOverlay() {
 		return quote.ShellLine(slices.Concat([]string{"go", "test", pkg, "-run", pattern}, rest, []string{"-" + flagPrefix + name, value})...)
 	}
 	if len(rest) > 0 {
 		rest = slices.Insert(rest, 0, "--")
 	}
-	return command + " " + quote.ShellLine(slices.Concat([]string{"test", pkg, "--run", pattern, "--" + name, value}, rest)...)
+	return cmp.Or(os.Getenv(commandVariable), "kafsim") + " " + quote.ShellLine(slices.Concat([]string{"test", pkg, "--run", pattern, "--" + name, value}, rest)...)
 }
 
 // build returns the package under test, and the flags that make its build another program.
