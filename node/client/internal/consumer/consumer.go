@@ -86,7 +86,12 @@ func (c *Consumer) Assign(ids []event.Partition) {
 // Lag is how far a partition's position is from its end, as of the latest fetch.
 func (c *Consumer) Lag(id event.Partition) (lag int64, known bool) {
 	p := c.byID[id]
-	if p == nil || p.offset == NoOffset || p.end == NoOffset {
+	if p == nil || p.offset == NoOffset {
+		return 0, false
+	}
+	if p.end == NoOffset {
+		p.endWanted = true
+		c.wake(p.resting)
 		return 0, false
 	}
 	return max(p.end-p.offset, 0), true

@@ -100,6 +100,9 @@ func (c *Consumer) want(p *partition) {
 	if l.fetching || l.backlog || c.backingOff(l.retryAt) {
 		return
 	}
+	if p.endWanted && p.end == NoOffset {
+		l.session.Failed() // if the session had the partition under an earlier assignment, only a full fetch tells of its end
+	}
 	p.source, p.slot, p.topicID = l, l.session.Wanted(), p.topic.ID
 	l.partitions = append(l.partitions[:p.slot], p)
 	l.session.Want(p.id.Topic, p.topic.ID, c.fetchOf(p))

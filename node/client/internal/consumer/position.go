@@ -70,6 +70,7 @@ type partition struct {
 	epoch       int32 // the leader epoch of the record before it, if known
 	leaderEpoch int32 // the leadership under which the position is, or is being, checked
 	end         int64 // of what may be read, as of the latest fetch
+	endWanted   bool  // the application has asked for the lag
 
 	// query is set while the position is being looked up or checked. Meanwhile nothing is fetched.
 	query  *query
