@@ -30,6 +30,7 @@ type Anomaly struct {
 
 	// Detail is the whole description of an anomaly that an application's own checker found, and that has no Witness.
 	Detail string
+	Stream *StreamFault   // set for an anomaly of a stream processor
 	Schema *SchemaVersion // set for an anomaly of the schema registry, with what is known of the version
 
 	// Brokers and Epoch place an anomaly found by Replication. The first broker is at fault.

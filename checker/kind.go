@@ -72,6 +72,15 @@ const (
 	UndecodableWrite   Kind = "undecodable-write"
 )
 
+// The kinds that are found in what a stream processor did.
+const (
+	Overcount        Kind = "overcount"
+	WrongResult      Kind = "wrong-result"
+	StoreMismatch    Kind = "store-mismatch"
+	ProcessingHalted Kind = "processing-halted"
+	SkippedRecord    Kind = "skipped-record"
+)
+
 var meanings = [...]struct {
 	kind    Kind
 	meaning string
@@ -110,6 +119,11 @@ var meanings = [...]struct {
 	{MissedTombstone, "a reader rebuilt a table that holds a value whose tombstone it missed"},
 	{NonlinearizableKey, "no single order explains the writes of a key and the tables that readers rebuilt"},
 	{PrematureDeletion, "records were deleted that neither retention nor a request allowed to go"},
+	{Overcount, "a count ended higher than a sequential evaluation of the input gives"},
+	{WrongResult, "a stream processor's committed results differ from a sequential evaluation of its input"},
+	{StoreMismatch, "a restored state store differs from its changelog"},
+	{ProcessingHalted, "a stream processor stopped at an error that trying again would not cure"},
+	{SkippedRecord, "a stream processor skipped a record that it could not decode"},
 	{ReusedSchemaID, "one id stood for two different schemas"},
 	{LostSchema, "the registry no longer has a version that it had acknowledged"},
 	{IncompatibleSchema, "the registry took a version that its compatibility level forbids"},
