@@ -137,7 +137,7 @@ func (d *drawer) detailed(fault Fault) Fault {
 		}
 	case info.device == storage:
 		wipes := fault.Kind.destroysData()
-		if !wipes && d.random.Percent(25) || wipes && d.harsh && d.random.Percent(5) {
+		if !wipes && d.random.Percent(25) || wipes && d.harsh && d.random.Percent(5) && !d.isClient(fault.Target) {
 			fault.Disk = MetadataDisk
 		}
 	case fault.Kind == ClockSkew:
@@ -166,6 +166,8 @@ func (d *drawer) target(kind Kind) Target {
 		return sim.Pick(d.random, []Target{allNodes, everyone})
 	case len(d.stage.Registries) > 0 && info.device.strikesRegistry() && d.random.Percent(registryPercent):
 		return d.registryTarget()
+	case len(d.stage.Stateful) > 0 && kind.strikesStateful() && d.random.Percent(statefulPercent):
+		return d.statefulTarget()
 	case d.harsh && kind.destroysData() && roll < 40:
 		return sim.Pick(d.random, []Target{allNodes, d.role(roleISR), d.role(roleFollowers)})
 	case info.device == application || info.device != hardware && info.device != storage && kind != Bridge && roll < 30:

@@ -178,6 +178,8 @@ func (a *action) breakClient(client Client) {
 		a.until(client.Crash())
 	case Zombie:
 		a.until(client.Duplicate())
+	default:
+		a.breakState(client)
 	}
 }
 

@@ -29,6 +29,7 @@ type Stage struct {
 	Brokers     []string // machines
 	Controllers []string // machines; in combined mode also among Brokers
 	Clients     []string // machines
+	Stateful    []string // those of the clients that keep state on a disk
 	Registries  []string // machines of the schema registry, which are not among Clients
 	Racks       []string
 	Partitions  []event.Partition // at the start

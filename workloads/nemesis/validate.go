@@ -135,7 +135,7 @@ func (f Fault) validateTarget(target Target, stage Stage, device device) error {
 			return fmt.Errorf(`%s needs a partition, as in "%[1]s of orders-0", or a trigger that has one`, s.word)
 		case s.word == roleSubject && f.On == "":
 			return errors.New("subject needs a trigger")
-		case isClient && (device == hardware || device == storage):
+		case isClient && (device == hardware || device == storage) && !stage.canStrikeState(f, s.word):
 			return fmt.Errorf("%s strikes brokers and controllers, not %s", f.Kind, s.word)
 		case !isGroup && !s.isPartitionRole() && s.word != roleSubject && s.word != roleController && !slices.Contains(stage.Racks, s.word):
 			return fmt.Errorf("there is no machine, rack or role %q; the nodes are %s", s.word, strings.Join(stage.nodes(), ", "))
