@@ -1,8 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/kafsim/kafsim/node/streams"
 	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
@@ -33,6 +35,8 @@ func trafficOf(w scenario.Workload) string {
 		return fmt.Sprintf("%s, %s; producers set and delete %s, and consumers rebuild the table", clients, load, count(w.Keys, "key"))
 	case scenario.Retention:
 		return fmt.Sprintf("%s, %s; old records expire or are deleted", clients, load)
+	case scenario.Streams:
+		return fmt.Sprintf("%s, %s a second; consumers count and join with state stores, under %s", clients, count(w.Rate, "record"), cmp.Or(w.Guarantee, streams.AtLeastOnce))
 	case scenario.SchemaRegistry:
 		return fmt.Sprintf("%s, %s a second; producers keep changing their schemas, and consumers decode each record", clients, count(w.Rate, "record"))
 	}
@@ -57,6 +61,9 @@ func promiseOf(w scenario.Workload) string {
 		return "No record was deleted before its time, and none was lost, duplicated or reordered"
 	case scenario.SchemaRegistry:
 		return intact + ", no schema id changed its meaning, and every record could be decoded"
+	}
+	if w.Program.UsesStreams() {
+		return "The committed results equal a sequential evaluation of the input, and each restored store equals its changelog"
 	}
 	return intact
 }
@@ -97,6 +104,9 @@ func checksOf(w scenario.Workload) (checked, untouched []string) {
 		checked = append(checked, "The committed transfers keep the total.")
 	case scenario.SchemaRegistry:
 		checked = append(checked, "A schema id never changes its meaning, registered versions last and are compatible, and each record decodes into what was written.")
+	}
+	if w.Program.UsesStreams() {
+		checked = append(checked, promiseOf(w)+".")
 	}
 	return checked, untouched
 }

@@ -36,6 +36,9 @@ type blame struct {
 func blameBug() blame { return blame{cause: CauseBug, story: func() []string { return nil }} }
 
 func (t *trial) blame(a checker.Anomaly) blame {
+	if a.Stream != nil {
+		return t.blameStreams(a)
+	}
 	if a.Schema != nil {
 		return t.blameRegistry(a)
 	}

@@ -43,6 +43,8 @@ var hazards = map[string]struct {
 
 	"unfenced-registry": {checker.LostSchema, workloads.CauseSettings},
 
+	"over-counting": {checker.Overcount, workloads.CauseSettings},
+
 	"slow-table-scan": {checker.MissedTombstone, workloads.CauseSettings},
 }
 

@@ -88,6 +88,9 @@ func (t *trial) observe(entry event.Entry) {
 	t.nemesis.Observe(entry)
 	t.chronicle.observe(entry)
 	t.rig.ObserveGroups(entry)
+	if compaction, ok := entry.Event.(event.LogCompacted); ok {
+		t.rig.ObserveCompaction(compaction)
+	}
 	if trim, ok := entry.Event.(event.LogTrimmed); ok {
 		t.recorder.Trimmed(entry.Node, trim)
 	}

@@ -144,12 +144,24 @@ func (i *Instance) Run() (err error) {
 // Stop makes Run commit, leave the group and return. It does not block.
 func (i *Instance) Stop() { i.stopped = true }
 
-// Idle reports whether the instance is in the group, has restored all its active
-// tasks, and has processed and committed all that it knows its inputs to hold.
-func (i *Instance) Idle() bool {
-	return i.seated && !i.party.Stale() && len(i.progress()) == 0 && !slices.ContainsFunc(i.tasks, func(t *task) bool {
-		return t.role == assigned || t.role == restoring || t.role == running && slices.ContainsFunc(t.inputs, i.isBehind)
-	})
+// Pending says what the instance has yet to do. It is empty if the instance is in the group, has
+// restored all its active tasks, and has processed and committed all that it knows its inputs to hold.
+func (i *Instance) Pending() string {
+	if !i.seated || i.party.Stale() {
+		return "join the group"
+	}
+	for _, t := range i.tasks {
+		if t.role == assigned || t.role == restoring {
+			return "restore task " + t.id.String()
+		}
+		if at := slices.IndexFunc(t.inputs, i.isBehind); at >= 0 {
+			return "read " + t.inputs[at].partition.String() + " to its end"
+		}
+	}
+	if len(i.progress()) > 0 {
+		return "commit"
+	}
+	return ""
 }
 
 func (i *Instance) step() error {

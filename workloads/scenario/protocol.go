@@ -19,7 +19,7 @@ const (
 // Consumer, unless the seed draws the group protocol or the assignor.
 func (s *Scenario) ConsumerFor(seed uint64) config.Consumer {
 	settings, random := s.Consumer, sim.NewRand(seed, "group protocol")
-	if !s.Workload.Program.UsesGroups() || !s.Workload.VaryProtocol {
+	if !s.Workload.Program.UsesGroups() || !s.Workload.VaryProtocol || s.Workload.Program.UsesStreams() {
 		return settings
 	}
 	given := func(name string) bool {

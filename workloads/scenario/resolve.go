@@ -65,7 +65,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 		return nil, err
 	}
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
-	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkRegistry(), s.checkController(mode)); err != nil {
+	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkRegistry(), s.checkController(mode)); err != nil {
 		return nil, err
 	}
 	if err := d.resolveSchedule(s); err != nil {

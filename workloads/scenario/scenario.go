@@ -90,6 +90,9 @@ func (s *Scenario) Stage() nemesis.Stage {
 		stage.Partitions = []event.Partition{{Topic: registry.Topic}}
 	}
 	stage.ZooKeeper = s.Cluster.Controller == ZooKeeper
+	if s.Workload.Program.UsesStreams() {
+		stage.Stateful = numbered("consumer", 1, s.Workload.Consumers)
+	}
 	if s.Workload.Grow {
 		stage.Growable = s.Topics[0].Name
 	}

@@ -51,6 +51,8 @@ type Application struct {
 
 	// ScanPause is how long a reader that rebuilds a table rests after each poll.
 	ScanPause nemesis.Duration `json:"scan_pause"`
+
+	Streaming
 }
 
 // Program names a kind of application.
@@ -95,7 +97,7 @@ func usualApplication() Application {
 
 func (a *Application) knobs() []knob {
 	return []knob{
-		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, SchemaRegistry)},
+		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, Streams, SchemaRegistry)},
 		{scopeWorkload, "warm_up", setBool(&a.WarmUp)},
 		{scopeWorkload, "resend", setBool(&a.Resend)},
 		{scopeWorkload, "grow", setBool(&a.Grow)},
@@ -112,10 +114,12 @@ func (a *Application) knobs() []knob {
 }
 
 // UsesGroups reports whether the program's consumers join groups.
-func (p Program) UsesGroups() bool { return p == Group || p == ExactlyOnce }
+func (p Program) UsesGroups() bool { return p == Group || p == ExactlyOnce || p.UsesStreams() }
 
 // UsesTransactions reports whether the program writes in transactions.
-func (p Program) UsesTransactions() bool { return p == Txn || p == ExactlyOnce || p == Bank }
+func (p Program) UsesTransactions() bool {
+	return p == Txn || p == ExactlyOnce || p == Bank || p.UsesStreams()
+}
 
 func (p Program) features() []config.Feature {
 	var features []config.Feature

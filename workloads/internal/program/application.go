@@ -34,6 +34,7 @@ type Application struct {
 	started int
 	holds   int
 	restart *sim.Timer
+	hardware
 }
 
 // instance is one process of an application. It exits when its code returns.

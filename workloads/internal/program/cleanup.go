@@ -1,6 +1,8 @@
 package program
 
 import (
+	"cmp"
+
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/node/client"
 	"github.com/kafsim/kafsim/node/config"
@@ -42,7 +44,7 @@ func (c cleanup) sending(id history.RecordID, record *client.Record, wallMillis 
 		c.recorder.SetKey(id, record.Key, record.Value == nil)
 	}
 	if topic.CleanupPolicy.Delete && topic.TimestampType != config.LogAppendTime {
-		c.recorder.SetTimestamp(id, wallMillis)
+		c.recorder.SetTimestamp(id, max(cmp.Or(record.Timestamp, wallMillis), 0))
 	}
 }
 

@@ -18,6 +18,8 @@ type feed struct {
 	topics []scenario.Topic
 	// write sends one record to a topic. A program may replace it before prepare.
 	write func(w *writer, topic string)
+	// exclusive lets nothing else into the topics. In place of warming up, producers then keep one request in flight.
+	exclusive bool
 
 	end      time.Duration // of the traffic; zero until it begins
 	probeBy  time.Duration // zero until the probes begin
@@ -63,7 +65,7 @@ func (f *feed) begin(end time.Duration) {
 
 // settle lets the open sends end, and has each partition take a new write.
 func (f *feed) settle(deadline time.Duration) {
-	if !f.await(feedDrained, deadline) {
+	if !f.await(feedDrained, deadline) || f.exclusive {
 		return
 	}
 	f.probes = make([][]client.Partition, len(f.rig.Producers))
@@ -99,10 +101,20 @@ func (f *feed) await(step feedStep, deadline time.Duration) bool {
 	})
 }
 
+func (f *feed) warmUp(w *writer, topic string) error {
+	if f.exclusive {
+		return nil
+	}
+	return w.warmUp(topic)
+}
+
 // produce is one instance's life. One that starts late goes through the same steps.
 func (f *feed) produce(number int, i *instance) {
 	settings := f.rig.Scenario.Producer
 	settings.TransactionalID = ""
+	if f.exclusive {
+		settings.InFlightMax = 1
+	}
 	w := newWriter(i, settings)
 	reach := func(step feedStep) {
 		if i.application.current == i {
@@ -114,7 +126,7 @@ func (f *feed) produce(number int, i *instance) {
 	if f.end == 0 {
 		for _, topic := range f.topics {
 			w.awaitMetadata(topic.Name)
-			f.failure = cmp.Or(w.warmUp(topic.Name), f.failure)
+			f.failure = cmp.Or(f.warmUp(w, topic.Name), f.failure)
 		}
 	}
 	reach(feedReady)
@@ -125,7 +137,7 @@ func (f *feed) produce(number int, i *instance) {
 			write = (&resender{writer: w}).send
 		}
 		w.pace(gap, f.end, func() {
-			if topic := f.topics[w.random.Int(len(f.topics))].Name; w.warmUp(topic) == nil {
+			if topic := f.topics[w.random.Int(len(f.topics))].Name; f.warmUp(w, topic) == nil {
 				write(topic)
 			}
 		})

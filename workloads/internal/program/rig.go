@@ -43,6 +43,8 @@ func New(rig *Rig) (Program, error) {
 		return newTransactional(rig), nil
 	case scenario.Compaction, scenario.Retention:
 		return newLifecycle(rig), nil
+	case scenario.Streams:
+		return newForum(rig), nil
 	case scenario.SchemaRegistry:
 		return newEvolution(rig), nil
 	default:
@@ -65,8 +67,11 @@ type Rig struct {
 	Registry   *Registry
 	// Anomalies are those that the program's own checkers have found.
 	Anomalies []checker.Anomaly
+	// Trail is nil unless the program is a stream processor.
+	Trail *Trail
 
 	polled   func(*reader, []client.ConsumerRecord) // if set, it is shown every poll, and may block
+	archive  *archive                               // nil unless the program is a stream processor
 	progress sim.Signal
 	cohorts  []*cohort // the consumer groups
 }
