@@ -182,6 +182,19 @@ vary:
       topics:
         - {name: orders, replicas: 3}
         - {name: payments, replicas: 3}
+      vary:
+        stateful:
+          - {}
+          - workload: {program: streams, processing.guarantee: exactly_once_v2, rate: 15, keys: 4, duration: 10s}
+            topics:
+              - {name: posts, replicas: 3}
+              - {name: likes, replicas: 3}
+              - {name: users, replicas: 3}
+            topic: {partitions: 2, segment.ms: 2000, min.cleanable.dirty.ratio: 0.1}
+            vary:
+              workload.num.standby.replicas: [0, 1]
+              workload.commit.interval.ms: [100, 500]
+              workload.max.task.idle.ms: [-1, 0, 300]
     # As in the scenarios of these names, cleaning must not overtake a producer's retries.
     - workload: {program: compaction}
       producer: *hasty
