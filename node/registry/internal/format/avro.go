@@ -34,7 +34,7 @@ func parseAvro(text string, imports []Import) (Parsed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &avroSchema{schema: schema, document: document}, nil
+	return &avroSchema{schema: schema, document: respellAvro(document, "")}, nil
 }
 
 func (*avroSchema) Type() api.Type { return api.Avro }

@@ -118,6 +118,28 @@ func TestLayoutIsNoPartOfASchema(t *testing.T) {
 		strings.Join(strings.Fields(source.Canonical(true)), " "))
 }
 
+// Each second text is what Java's Avro 1.12.0 prints for the first, and so what a Java serializer looks up.
+func TestAvroIsSpelledAsJavaDoes(t *testing.T) {
+	for _, texts := range [][2]string{{
+		`{"type":"record","name":"a.b.R","doc":null,"aliases":["a.b.Old","c.Older"],"fields":[
+			{"name":"x","order":"ascending","aliases":[],"type":{"type":"enum","name":"E","namespace":"a.b","symbols":["A"],"default":"A","doc":"d"}},
+			{"name":"y","type":{"type":"array","items":["null","a.b.E","a.b.R"]}}]}`,
+		`{"type":"record","name":"R","namespace":"a.b","fields":[{"name":"x","type":{"type":"enum","name":"E","doc":"d","symbols":["A"],"default":"A"}},` +
+			`{"name":"y","type":{"type":"array","items":["null","E","R"]}}],"aliases":["Old","c.Older"]}`,
+	}, {
+		`{"type":"record","name":"R","namespace":"a","fields":[{"name":"x","type":{"type":"fixed","name":"F","namespace":"","size":1}},
+			{"name":"y","type":{"type":"map","values":{"type":"record","name":"a.c.S","fields":[{"name":"z","type":"a.R"},{"name":"s","type":{"type":"a.c.S"}}]}}},
+			{"name":"z","type":"a.c.S"}]}`,
+		`{"type":"record","name":"R","namespace":"a","fields":[{"name":"x","type":{"type":"fixed","name":"F","namespace":"","size":1}},` +
+			`{"name":"y","type":{"type":"map","values":{"type":"record","name":"S","namespace":"a.c","fields":[{"name":"z","type":"a.R"},{"name":"s","type":"S"}]}}},` +
+			`{"name":"z","type":"a.c.S"}]}`,
+	}} {
+		for _, text := range texts {
+			assert.Equal(t, texts[1], parse(t, api.Avro, text).Canonical(false))
+		}
+	}
+}
+
 func TestEqualValuesGiveEqualBytesAndComeBack(t *testing.T) {
 	counts := row{}
 	for i := range 20 {
