@@ -33,7 +33,7 @@ func TestRegistryWithPython(t *testing.T) {
 avro 409 409 [1, 2]
 json [{"item": "tea"}, {"count": 2, "item": "jam"}]
 json 409 409 [1, 2]
-protobuf [{"item": "tea", "price": {"cents": 5}}, {"count": 2, "item": "jam"}, {"item": "oil"}]
+protobuf [{"item": "tea", "price": {"cents": 5}}, {"count": 2, "due": {"year": 2030}, "item": "jam", "tax": {"scale": 2}}, {"item": "oil"}]
 protobuf 409 409 [1, 2]
 FULL_TRANSITIVE False READWRITE
 1 2

@@ -10,12 +10,15 @@ from collections.abc import Callable
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.schema_registry import Metadata, MetadataProperties, Schema, SchemaReference, SchemaRegistryClient, header_schema_id_serializer
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
+from confluent_kafka.schema_registry.confluent import meta_pb2
+from confluent_kafka.schema_registry.confluent.type import decimal_pb2
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
 from confluent_kafka.serialization import Deserializer, MessageField, SerializationContext, Serializer
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory, timestamp_pb2
 from google.protobuf.message import Message
+from google.type import date_pb2
 
 SERVERS = {"bootstrap.servers": sys.argv[1]}
 Field = descriptor_pb2.FieldDescriptorProto
@@ -88,16 +91,21 @@ def json_schema() -> None:
 
 
 def order_class(**types: int) -> type[Message]:
-    """What protoc would make of a file that imports another and a standard one, and whose second message is the order."""
+    """What protoc would make of a file that imports another and some that get no reference, and whose second message is the order."""
     pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
+    known = [module.DESCRIPTOR for module in (descriptor_pb2, timestamp_pb2, date_pb2, meta_pb2, decimal_pb2)]
+    for file in known:
+        pool.AddSerializedFile(file.serialized_pb)
     pool.Add(descriptor_pb2.FileDescriptorProto(name="shop/price.proto", package="shop", syntax="proto3", message_type=[
         {"name": "Price", "field": [{"name": "cents", "number": 1, "type": Field.TYPE_INT32, "label": Field.LABEL_OPTIONAL}]},
     ]))
-    fields = [{"name": "price", "type": Field.TYPE_MESSAGE, "type_name": ".shop.Price"}, {"name": "at", "type": Field.TYPE_MESSAGE, "type_name": ".google.protobuf.Timestamp"}]
+    tagged = descriptor_pb2.FieldOptions()
+    tagged.Extensions[meta_pb2.field_meta].tags.append("PII")
+    messages = {"price": ".shop.Price", "at": ".google.protobuf.Timestamp", "due": ".google.type.Date", "tax": ".confluent.type.Decimal"}
+    fields = [{"name": name, "type": Field.TYPE_MESSAGE, "type_name": message, "options": tagged} for name, message in messages.items()]
     fields += [{"name": name, "type": t} for name, t in types.items()]
     pool.Add(descriptor_pb2.FileDescriptorProto(
-        name="shop/order.proto", package="shop", syntax="proto3", dependency=["shop/price.proto", "google/protobuf/timestamp.proto"],
+        name="shop/order.proto", package="shop", syntax="proto3", dependency=["shop/price.proto", *(file.name for file in known)],
         message_type=[{"name": "Other"}, {"name": "Order", "field": [{**f, "number": i + 1, "label": Field.LABEL_OPTIONAL} for i, f in enumerate(fields)]}],
     ))
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("shop.Order"))
@@ -107,7 +115,7 @@ def protobuf() -> None:
     old, new, breaking = order_class(item=Field.TYPE_STRING), order_class(item=Field.TYPE_STRING, count=Field.TYPE_INT32), order_class(item=Field.TYPE_DOUBLE)
     evolve("protobuf", [
         (ProtobufSerializer(old, registry()), old(item="tea", price={"cents": 5})),
-        (ProtobufSerializer(new, registry()), new(item="jam", count=2)),
+        (ProtobufSerializer(new, registry()), new(item="jam", count=2, due={"year": 2030}, tax={"scale": 2})),
         (ProtobufSerializer(new, registry(), {"auto.register.schemas": False, "use.latest.version": True}), new(item="oil")),
         (ProtobufSerializer(breaking, registry()), breaking(item=1)),
     ], ProtobufDeserializer(new, schema_registry_client=registry()), json_format.MessageToDict)

@@ -140,6 +140,20 @@ func TestAvroIsSpelledAsJavaDoes(t *testing.T) {
 	}
 }
 
+func TestTheImportsThatConfluentsSerializersLeaveOutAreBuiltIn(t *testing.T) {
+	source := parse(t, api.Protobuf, `syntax = "proto3"; import "google/protobuf/duration.proto"; import "google/type/datetime.proto";
+		import "confluent/meta.proto"; import "confluent/types/decimal.proto"; import "confluent/type/variant.proto";
+		message M { google.protobuf.Duration a = 1; google.type.DateTime b = 2; confluent.type.Variant c = 3;
+			confluent.type.Decimal d = 4 [(confluent.field_meta) = {tags: "PII", params: [{key: "scale", value: "2"}, {key: "precision", value: "9"}]}]; }`)
+	assert.Contains(t, source.Canonical(false), `"PII"`)
+	descriptor, err := format.Serialized(source)
+	require.NoError(t, err)
+	for range 5 {
+		assert.Equal(t, source.Canonical(false), parse(t, api.Protobuf, descriptor).Canonical(false))
+		assert.Equal(t, source.Canonical(false), parse(t, api.Protobuf, source.Canonical(false)).Canonical(false))
+	}
+}
+
 func TestEqualValuesGiveEqualBytesAndComeBack(t *testing.T) {
 	counts := row{}
 	for i := range 20 {

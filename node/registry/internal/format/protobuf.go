@@ -9,7 +9,6 @@ import (
 	"strings"
 	"text/scanner"
 
-	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/linker"
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
@@ -141,15 +140,11 @@ func nestsTooDeep(text string) bool {
 	return true
 }
 
-// find looks among the references, and then among the files that are compiled into kafsim.
+// find looks among the references, and then among the files that are built into kafsim.
 func (f protoFiles) find(names []string) (files linker.Files, err error) {
 	for _, name := range names {
 		if f[name] == nil {
-			standard, known := standardImport(name)
-			if !known {
-				return nil, fmt.Errorf("it imports %.200q, which is not among its references; no file or URL is ever read", name)
-			}
-			if f[name], err = linker.NewFileRecursive(standard); err != nil {
+			if f[name], err = f.builtIn(name); err != nil {
 				return nil, err
 			}
 		}
@@ -158,15 +153,14 @@ func (f protoFiles) find(names []string) (files linker.Files, err error) {
 	return files, nil
 }
 
-func standardImport(name string) (protoreflect.FileDescriptor, bool) {
-	result, err := protocompile.WithStandardImports(protocompile.CompositeResolver{}).FindFileByPath(name)
-	return result.Desc, err == nil
-}
-
-// IsStandardImport reports whether a .proto file needs no reference.
-func IsStandardImport(name string) bool {
-	_, known := standardImport(name)
-	return known
+func (f protoFiles) builtIn(name string) (linker.File, error) {
+	if file := compiledImport(name); file != nil {
+		return linker.NewFileRecursive(file)
+	}
+	if text := confluentImport(name); text != "" {
+		return f.compile(name, text)
+	}
+	return nil, fmt.Errorf("it imports %.200q, which is not among its references; no file or URL is ever read", name)
 }
 
 // PrintProto returns the source text of a file.
