@@ -154,6 +154,13 @@ func TestTheImportsThatConfluentsSerializersLeaveOutAreBuiltIn(t *testing.T) {
 	}
 }
 
+func TestPatternsThatOnlyJavaKnowsAreAccepted(t *testing.T) {
+	for pattern, valid := range map[string]bool{`(?=a)`: true, `(a)\1`: true, `\p{Alpha}`: true, `a++`: true, `[z-a]`: false, `a**`: false} {
+		_, err := format.Parse(api.JSONSchema, fmt.Sprintf(`{"pattern":%q}`, pattern), nil)
+		assert.Equal(t, valid, err == nil, "%s: %v", pattern, err)
+	}
+}
+
 func TestEqualValuesGiveEqualBytesAndComeBack(t *testing.T) {
 	counts := row{}
 	for i := range 20 {

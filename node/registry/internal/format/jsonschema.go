@@ -126,11 +126,23 @@ func (unenforced) MatchString(string) bool { return true }
 
 func compilePattern(pattern string) (jsonschema.Regexp, error) {
 	compiled, err := regexp.Compile(pattern)
-	if failure, ok := errors.AsType[*syntax.Error](err); ok &&
-		slices.Contains([]syntax.ErrorCode{syntax.ErrInvalidPerlOp, syntax.ErrInvalidEscape, syntax.ErrInvalidNamedCapture, syntax.ErrInvalidRepeatSize}, failure.Code) {
+	if failure, ok := errors.AsType[*syntax.Error](err); ok && mayBeJava(failure) {
 		return unenforced(pattern), nil
 	}
 	return compiled, err
+}
+
+func mayBeJava(failure *syntax.Error) bool {
+	switch failure.Code {
+	case syntax.ErrInvalidPerlOp, syntax.ErrInvalidEscape, syntax.ErrInvalidNamedCapture, syntax.ErrInvalidRepeatSize:
+		return true
+	case syntax.ErrInvalidCharRange: // a class such as \p{Alpha}
+		return strings.HasPrefix(strings.ToLower(failure.Expr), `\p`)
+	case syntax.ErrInvalidRepeatOp: // a possessive one
+		return strings.HasSuffix(failure.Expr, "+")
+	default:
+		return false
+	}
 }
 
 func (*jsonSchema) Type() api.Type { return api.JSONSchema }

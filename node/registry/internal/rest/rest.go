@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -182,8 +183,10 @@ func (c *call) scope() catalog.Scope {
 }
 
 func read[T any](c *call) (body T, err error) {
-	err = json.Unmarshal(c.body, &body)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	err = json.Unmarshal(bytes.TrimPrefix(c.body, []byte("\ufeff")), &body) // as Windows saves the file that curl sends
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field == "" {
+		return body, api.Refuse(api.BadRequest, "The body must be an object, not this %.40s.", mismatch.Value)
+	} else if ok {
 		return body, api.Refuse(api.BadRequest, "The body is not the expected object: %q cannot be this %.40s.",
 			strings.TrimPrefix(mismatch.Field, "Schema."), mismatch.Value) // the name of an embedded struct means nothing to a client
 	} else if err != nil {

@@ -98,6 +98,10 @@ func TestASchemaThatNoRecordHoldsIsRefused(t *testing.T) {
 	assert.Contains(t, string(call(catalog.New(api.Backward), "POST /subjects/s/versions "+string(body)).Response.Body), "42209")
 }
 
+func TestABodyMayBeginWithAByteOrderMark(t *testing.T) {
+	assert.Equal(t, 200, call(catalog.New(api.Backward), "POST /subjects/s/versions \ufeff"+`{"schema":"\"int\""}`).Response.Status)
+}
+
 func FuzzRequestsAndRecords(f *testing.F) {
 	const key = `{"keytype":"SCHEMA","subject":"s","version":1,"magic":1}`
 	f.Add(`POST /subjects/s/versions {"schema":"\"int\""}`, key, `{"subject":"s","version":1,"id":1,"schema":"{","references":[{"name":"n","subject":"s","version":1}]}`)
