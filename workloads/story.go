@@ -46,11 +46,32 @@ func (t *trial) tellDrop(partition event.Partition, fate checker.Fate) []string 
 		s[0].text += ", and acknowledged it before the other replicas had it"
 	}
 	if by.LostData {
+		t.addLastOfISR(&s, partition, by.Leader, fate.CommittedAt, by.LostDataAt)
 		s.add(by.LostDataAt, nodeName(by.Leader)+" came back with less data than it had written")
 	}
 	s.add(by.Time, fmt.Sprintf("%s took over in epoch %d without it (%s election)", nodeName(by.Leader), by.Epoch, by.Election))
 	t.addStrikes(&s, min(fate.AppendedAt, by.Time), by.Time, t.chronicle.stateAt(partition, fate.AppendedAt).Replicas)
 	return s.lines()
+}
+
+// addLastOfISR says why a broker had to lead again, if the ISR had shrunk to it and nothing remembers the others.
+func (t *trial) addLastOfISR(s *story, partition event.Partition, broker int32, from, to time.Duration) {
+	if t.scenario.Broker.EligibleLeaderReplicas {
+		return
+	}
+	var alone *event.Entry
+	for i, entry := range t.chronicle.entries {
+		switch state, ok := entry.Event.(event.PartitionChanged); {
+		case !ok || state.Partition != partition || entry.Time > to:
+		case !slices.Equal(state.ISR, []int32{broker}):
+			alone = nil
+		case alone == nil:
+			alone = &t.chronicle.entries[i]
+		}
+	}
+	if alone != nil && alone.Time > from {
+		s.add(alone.Time, fmt.Sprintf("the ISR shrank to %s, so that no other replica could be elected", nodeName(broker)))
+	}
 }
 
 // tellRetry says how a batch came to be written twice.

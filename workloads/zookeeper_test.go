@@ -2,12 +2,14 @@ package workloads_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/node/event"
 	"github.com/kafsim/kafsim/workloads"
 	"github.com/kafsim/kafsim/workloads/scenario"
@@ -119,6 +121,17 @@ func TestABrokerThatRestartsWithinItsSessionExitsUntilThatHasExpired(t *testing.
 		assert.Equal(t, "/brokers/ids/2 belongs to another session", stop.event.Reason)
 		assert.Less(t, stop.time, ends[0].time)
 	}
+}
+
+func TestTheLastOfTheISRLosesItsDiskForAll(t *testing.T) {
+	r := recordWithZooKeeper(t, 1, `
+  - {at: 1s, kind: stop, target: "node-2, node-3", for: 6s}
+  - {at: 6s, kind: disk-replace, target: node-1, for: 4s}`)
+	require.NotEmpty(t, r.Result.Findings)
+	loss := r.Result.Findings[0]
+	assert.EqualValues(t, checker.LostWrite, loss.Kind)
+	assert.Equal(t, []string{"cluster.controller=kraft"}, loss.Advice)
+	assert.Regexp(t, "the ISR shrank to node-1.*node-1 came back with less data.*node-1 took over", strings.Join(loss.Story, " "))
 }
 
 func TestEachProgramIsCleanInZooKeeperMode(t *testing.T) {

@@ -127,7 +127,7 @@ func electionOf(before, now event.PartitionChanged, recovery metadata.RecoverySt
 		return event.NoElection
 	case !slices.Contains(before.ISR, now.Leader) && recovery == metadata.Recovering:
 		return event.UncleanElection
-	case slices.Contains(now.ISR, before.Leader):
+	case slices.Equal(now.ISR, before.ISR) && slices.Contains(now.ISR, before.Leader): // brokers that are lost together leave it one by one
 		return event.PreferredElection
 	default:
 		return event.CleanElection

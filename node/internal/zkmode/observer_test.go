@@ -38,3 +38,9 @@ func TestAWriteOfTheOldControllerIsReportedThoughItsSuccessorHasWrittenNothing(t
 		{Node: 2, Event: event.ControllerElected{Term: 2}}, {Node: 1, Event: event.ControllerWrote{Epoch: 1}},
 	}, reported)
 }
+
+func TestAFailoverIsNoPreferredElection(t *testing.T) {
+	before := event.PartitionChanged{Leader: 3, ISR: []int32{3, 2, 1}}
+	assert.Equal(t, event.PreferredElection, electionOf(before, event.PartitionChanged{Leader: 2, ISR: []int32{3, 2, 1}}, 0))
+	assert.Equal(t, event.CleanElection, electionOf(before, event.PartitionChanged{Leader: 2, ISR: []int32{3, 2}}, 0), "brokers 1 and 3 are lost")
+}
