@@ -127,8 +127,8 @@ func TestTheLastOfTheISRLosesItsDiskForAll(t *testing.T) {
 	r := recordWithZooKeeper(t, 1, `
   - {at: 1s, kind: stop, target: "node-2, node-3", for: 6s}
   - {at: 6s, kind: disk-replace, target: node-1, for: 4s}`)
-	require.NotEmpty(t, r.Result.Findings)
-	loss := r.Result.Findings[0]
+	require.NotEmpty(t, r.Findings)
+	loss := r.Findings[0]
 	assert.EqualValues(t, checker.LostWrite, loss.Kind)
 	assert.Equal(t, []string{"cluster.controller=kraft"}, loss.Advice)
 	assert.Regexp(t, "the ISR shrank to node-1.*node-1 came back with less data.*node-1 took over", strings.Join(loss.Story, " "))

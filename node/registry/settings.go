@@ -16,8 +16,8 @@ const (
 	Port = 8081
 	// Topic is the usual name of the topic that holds a registry's state.
 	Topic = "_schemas"
-	// TimeoutMin is the shortest Timeout or SessionTimeout.
-	TimeoutMin = 100 * time.Millisecond
+	// ShortestTimeout bounds Timeout and SessionTimeout.
+	ShortestTimeout = 100 * time.Millisecond
 )
 
 // Settings are those of one server. The servers of a registry share Topic and Group.
@@ -54,8 +54,8 @@ func (s Settings) Check() error {
 	switch {
 	case s.Group == "" || s.Replicas < 1:
 		return errors.New("a registry needs a Group and at least one replica; start from registry.DefaultSettings")
-	case min(s.Timeout, s.SessionTimeout) < TimeoutMin || max(s.Timeout, s.SessionTimeout) > 5*time.Minute:
-		return fmt.Errorf("a registry's timeout and session timeout must be from %v to 5m, but are %v and %v", TimeoutMin, s.Timeout, s.SessionTimeout)
+	case min(s.Timeout, s.SessionTimeout) < ShortestTimeout || max(s.Timeout, s.SessionTimeout) > 5*time.Minute:
+		return fmt.Errorf("a registry's timeout and session timeout must be from %v to 5m, but are %v and %v", ShortestTimeout, s.Timeout, s.SessionTimeout)
 	case !slices.Contains(api.Levels(), s.Compatibility):
 		return fmt.Errorf("the compatibility %q is none of %v", s.Compatibility, api.Levels())
 	}

@@ -37,7 +37,7 @@ func (s *Scenario) RegistrySettings() registry.Settings {
 	r.Compatibility, r.Unfenced = cmp.Or(s.Cluster.Compatibility, r.Compatibility), s.Cluster.UnfencedRegistry
 	r.SessionTimeout = max(min(r.SessionTimeout, s.Consumer.SessionTimeout, groups.SessionTimeoutMax), groups.SessionTimeoutMin)
 	r.Timeout = min(r.Timeout, s.Producer.BlockMax, s.Broker.Transactions.TimeoutMax/2, r.SessionTimeout)
-	r.Timeout = max(r.Timeout, registry.TimeoutMin)
+	r.Timeout = max(r.Timeout, registry.ShortestTimeout)
 	return r
 }
 
