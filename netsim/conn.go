@@ -39,8 +39,13 @@ func (c *Conn) PeerName() string { return c.peer.host.machine.Name() }
 // Established reports whether the handshake has succeeded.
 func (c *Conn) Established() bool { return c.established }
 
-// Readable reports whether Read would return bytes or an error.
-func (c *Conn) Readable() bool { return !c.inbox.empty() || c.err != nil }
+// Readable reports whether Read would return bytes or an error, or begin to pay a Meter for them.
+func (c *Conn) Readable() bool {
+	if c.inbox.empty() {
+		return c.err != nil
+	}
+	return c.toll == nil || !c.toll.read.paying
+}
 
 // Read returns the next bytes, which the caller may keep but not modify. It
 // returns nil if none have arrived, and an error once none ever will.
