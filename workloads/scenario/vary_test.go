@@ -31,7 +31,7 @@ func TestEachSeedDrawsAScenarioThatACaseCanHold(t *testing.T) {
 			require.JSONEq(t, string(stored), string(again))
 		}
 	}
-	assert.Len(t, programs, 7)
+	assert.GreaterOrEqual(t, len(programs), 9, "%v", programs)
 }
 
 func TestAUsersOwnSettingsAreNeverDrawn(t *testing.T) {
