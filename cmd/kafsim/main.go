@@ -87,7 +87,7 @@ Exit status: 0 every promise held, 1 an anomaly, 2 bad usage or input, 3 no verd
 		newRunCommand(), newMergeCommand(), newReplayCommand(), newShrinkCommand(), newReportCommand(), newExplainCommand(),
 		newTestCommand(), newBenchCommand(), newCalibrateCommand(), newCheckCommand(), newServeCommand(), newFaultCommand(), newSQLCommand(),
 		newTopicsCommand(), newProduceCommand(), newConsumeCommand(),
-		newListCommand(), newInitCommand(), newVersionCommand(),
+		newListCommand(), newInitCommand(), newSchemaCommand(), newVersionCommand(),
 	)
 	return root
 }

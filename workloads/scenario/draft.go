@@ -97,7 +97,7 @@ func (d *draft) read(root tree.Node) error {
 	fields := []field{
 		{"version", func(tree.Node) error { return nil }},
 		{"name", scalar(d.setName)},
-		{"description", scalar(setText(&d.description))},
+		{"description", scalar(setText(&d.description).set)},
 		{"extends", scalar(d.extend)},
 		{"defect", scalar(func(id string) error {
 			d.defect = id
@@ -201,10 +201,7 @@ func readFields(node tree.Node, fields []field) error {
 	if err := expect(node, tree.Map); err != nil {
 		return err
 	}
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
+	keys := namesOf(fields, func(f field) string { return f.key })
 	for _, child := range node.Children {
 		i := slices.Index(keys, child.Key)
 		if i < 0 {

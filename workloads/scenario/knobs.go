@@ -12,7 +12,7 @@ import (
 type knob struct {
 	scope config.Scope
 	name  string
-	set   func(text string) error
+	setter
 }
 
 const (

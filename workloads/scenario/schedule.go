@@ -17,25 +17,38 @@ type faultDraft struct {
 	source config.Source
 }
 
+type faultKey struct {
+	name string
+	setter
+}
+
+func (f *faultDraft) keys() []faultKey {
+	return []faultKey{
+		{"at", setDuration(&f.At)},
+		{"on", setText(&f.On)},
+		{"delay", setDuration(&f.Delay)},
+		{"kind", setText(&f.Kind)},
+		{"target", setText(&f.Target)},
+		{"for", setDuration(&f.For)},
+		{"peers", setText(&f.Peers)},
+		{"listener", setText(&f.Listener)},
+		{"disk", setText(&f.Disk)},
+		{"skew", setDuration(&f.Skew)},
+		{"drift_ppm", setNumber(&f.DriftPPM, math.MinInt32, math.MaxInt32)},
+		{"request", setText(&f.Request)},
+		{"hold", setDuration(&f.Hold)},
+		{"path", setText(&f.Path)},
+		{"choice", setNumber(&f.Choice, 0, math.MaxUint32)},
+	}
+}
+
 func (d *draft) readFault(node tree.Node) error {
 	f := faultDraft{source: d.source(node)}
-	err := readFields(node, []field{
-		{"at", scalar(setDuration(&f.At))},
-		{"on", scalar(setText(&f.On))},
-		{"delay", scalar(setDuration(&f.Delay))},
-		{"kind", scalar(setText(&f.Kind))},
-		{"target", scalar(setText(&f.Target))},
-		{"for", scalar(setDuration(&f.For))},
-		{"peers", scalar(setText(&f.Peers))},
-		{"listener", scalar(setText(&f.Listener))},
-		{"disk", scalar(setText(&f.Disk))},
-		{"skew", scalar(setDuration(&f.Skew))},
-		{"drift_ppm", scalar(setNumber(&f.DriftPPM, math.MinInt32, math.MaxInt32))},
-		{"request", scalar(setText(&f.Request))},
-		{"hold", scalar(setDuration(&f.Hold))},
-		{"path", scalar(setText(&f.Path))},
-		{"choice", scalar(setNumber(&f.Choice, 0, math.MaxUint32))},
-	})
+	var fields []field
+	for _, key := range f.keys() {
+		fields = append(fields, field{key.name, scalar(key.set)})
+	}
+	err := readFields(node, fields)
 	d.schedule = append(d.schedule, f)
 	return err
 }
@@ -62,12 +75,12 @@ func (s *Scenario) Playable(schedule nemesis.Schedule) nemesis.Schedule {
 	})
 }
 
+func anomalyKinds() []string {
+	return namesOf(checker.Kinds(), func(kind checker.Kind) checker.Kind { return kind })
+}
+
 func (d *draft) addAllowed(name string) error {
-	var kinds []string
-	for _, kind := range checker.Kinds() {
-		kinds = append(kinds, string(kind))
-	}
-	if !slices.Contains(kinds, name) {
+	if kinds := anomalyKinds(); !slices.Contains(kinds, name) {
 		return fmt.Errorf("cannot allow %.80q%s", name, suggest(name, kinds))
 	}
 	if !slices.Contains(d.allow, name) {
