@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"slices"
 
@@ -46,8 +47,18 @@ type File struct {
 
 var jsonPattern = regexp.MustCompile(`^\s*\{\s*"`)
 
+// sizeMax is about fifteen million operations.
+const sizeMax = 4 << 30
+
+var errTooLarge = fmt.Errorf("the history is too large: the limit is %d GiB, uncompressed", sizeMax>>30)
+
 // Read tells the format, gzip and the encoding from the content.
 func Read(in io.Reader) (*File, error) {
+	if file, ok := in.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > sizeMax {
+			return nil, errTooLarge
+		}
+	}
 	in, start, err := peek(in)
 	if bytes.HasPrefix(start, []byte("\x1f\x8b")) {
 		if in, err = gzip.NewReader(in); err != nil {
@@ -57,7 +68,7 @@ func Read(in io.Reader) (*File, error) {
 		return nil, err
 	}
 	// An error that this meets comes again after the lines before it.
-	in, start, _ = peek(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	in, start, _ = peek(transform.NewReader(&bounded{in, sizeMax}, unicode.BOMOverride(transform.Nop)))
 	if jsonPattern.Match(start) {
 		file, err := jsonl.Read(in)
 		if err != nil {
@@ -70,6 +81,20 @@ func Read(in io.Reader) (*File, error) {
 		return nil, err
 	}
 	return &File{Format: EDN, Operations: h.Operations(), Faults: h.Faults, CutAt: h.CutAt, GapAt: h.GapAt, jepsen: h}, nil
+}
+
+// bounded refuses a stream whose size shows only as it is read.
+type bounded struct {
+	in   io.Reader
+	left int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.in.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, errTooLarge
+	}
+	return n, err
 }
 
 // peek returns the start of a stream, and a stream that still has it.

@@ -20,6 +20,7 @@ const sizeMax = 64 << 20
 func Each(in io.Reader, parse func(number int, text []byte) error) (cutAt int, err error) {
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(make([]byte, 64<<10), sizeMax)
+	scanner.Split(splitLines())
 	number := 0
 	for scanner.Scan() {
 		number++
@@ -47,6 +48,19 @@ func Each(in io.Reader, parse func(number int, text []byte) error) (cutAt int, e
 		return 0, fmt.Errorf("line %d: %w", number+1, err)
 	}
 	return cutAt, nil
+}
+
+// splitLines is bufio.ScanLines, but does not search the start of a long line again after each read.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // Excerpt shortens a piece of a line for a message.
