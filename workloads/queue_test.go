@@ -142,3 +142,10 @@ func TestNewBatchesDoNotPushAnUnansweredOneOutOfMemory(t *testing.T) {
 	assert.Positive(t, result.Marks[workloads.MarkDeduplicatedRetry])
 	assert.Zero(t, result.Records.Unknown)
 }
+
+func TestALargeTopicIsWarmedUpByItsOwnRecords(t *testing.T) {
+	t.Parallel()
+	result := runSeed(load(t, "queue", "topic.partitions=250", "workload.producers=41", "workload.duration=3s"), 1)
+	requireClean(t, result)
+	assert.Less(t, result.Records.Acked, 1000, "300 are offered, and an eager warm-up would add 10,250")
+}

@@ -213,6 +213,9 @@ func TestCloseAbortsTheOpenTransaction(t *testing.T) {
 func TestADecisionOutlivesItsCoordinator(t *testing.T) {
 	underBothVersions(t, func(t *testing.T, c *transacting) {
 		p := c.open("decided")
+		id, err := c.admin().TransactionCoordinator("payments")
+		require.NoError(t, err)
+		require.Same(t, c.coordinator, c.cluster.Nodes()[id-1])
 		c.onState = func(state event.TransactionState) {
 			if state == event.TransactionPrepareCommit {
 				c.onState = nil
