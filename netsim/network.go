@@ -68,6 +68,7 @@ type Network struct {
 	aliases map[Address]Address
 	blocks  []*block
 	snags   []*Snag
+	trunks  []*trunk
 	clogged []*pipe // wait for a clog to end
 	buffers buffers
 
@@ -99,6 +100,7 @@ type listener struct {
 type link struct {
 	from, to *host
 	latency  sim.Latency
+	trunk    *trunk // nil within a site
 	random   *sim.Rand
 	place    uint64
 
@@ -217,6 +219,7 @@ func (n *Network) linkBetween(from, to *host) *link {
 	default:
 		l.bandwidth = n.profile.AcrossRacksBandwidth
 	}
+	n.useTrunk(l)
 	from.links[to] = l
 	return l
 }

@@ -68,6 +68,9 @@ func (p *pipe) send(s segment) {
 		l.busyUntil = max(l.busyUntil, from.machine.IdleAt()) + l.bandwidth.TimeFor(len(s.data)+headerBytes)
 		departure = max(departure, l.busyUntil)
 	}
+	if t := p.link.trunk; t != nil {
+		departure = t.carry(departure, len(s.data)+headerBytes)
+	}
 	s.arrival = max(departure, p.heldUntil) + p.link.latency.Draw(p.link.random)
 	if p.inFlight.empty() {
 		p.timer.ResetAt(s.arrival)
