@@ -44,6 +44,18 @@ const (
 	PrematureDeletion  Kind = "premature-deletion"
 )
 
+// The kinds that package transfer finds in what a connector or a mirror has copied.
+const (
+	MissingCopy       Kind = "missing-copy"
+	RepeatedCopy      Kind = "repeated-copy"
+	ReorderedCopy     Kind = "reordered-copy"
+	InventedCopy      Kind = "invented-copy"
+	EarlyOffset       Kind = "early-offset"
+	UnsafeTranslation Kind = "unsafe-translation"
+	MirrorLoop        Kind = "mirror-loop"
+	LostWithSite      Kind = "lost-with-site"
+)
+
 // The kinds that Replication finds in what brokers did.
 const (
 	TwoLeaders            Kind = "two-leaders"
@@ -128,6 +140,14 @@ var meanings = [...]struct {
 	{LostSchema, "the registry no longer has a version that it had acknowledged"},
 	{IncompatibleSchema, "the registry took a version that its compatibility level forbids"},
 	{UndecodableWrite, "a record's schema id no longer decodes it into what was written"},
+	{MissingCopy, "a row or a record never reached the other side of a connector or a mirror"},
+	{RepeatedCopy, "a row or a record that was to be copied exactly once arrived more often"},
+	{ReorderedCopy, "rows or records first arrived in another order than they have at their origin"},
+	{InventedCopy, "something arrived that is not at the origin"},
+	{EarlyOffset, "a connector's offset passed a record that the other side had not acknowledged"},
+	{UnsafeTranslation, "a translated offset would have a group skip a record that it has not read"},
+	{MirrorLoop, "a record was mirrored back to the cluster that it came from"},
+	{LostWithSite, "an acknowledged record had not been mirrored when its site was lost"},
 	{TwoLeaders, "two brokers led a partition in one epoch"},
 	{ReplicaDivergence, "a replica differs from the committed log below its high watermark"},
 	{ReplicaLacksCommitted, "a member of the ISR or ELR does not hold the whole committed log"},
