@@ -42,6 +42,13 @@ var reasons = map[string]string{
 		"and a delayed request of one transaction can reach the next.",
 	"unfenced_registry": "An election cannot stop a leader that has not heard of it. " +
 		"Unless Kafka refuses that leader's writes, it and its successor can give out the same id or version.",
+	"exactly.once.source.support": "A worker stores a source's offsets only now and then, apart from its records. " +
+		"Whoever takes the task over sends again what came after the last stored offset.",
+	"order.by": "A worker takes the offset of the latest acknowledged record to cover all before it. " +
+		"That holds only if the connector hands its records over in the order of their offsets.",
+	"insert.mode":                       "A sink gets again whatever it had written but not committed. Only a key lets the table recognise that.",
+	"errors.tolerance":                  "A record that cannot be converted or sent either fails its task, or is passed over.",
+	"errors.deadletterqueue.topic.name": "Without a dead-letter topic, nothing is kept of the records that a tolerant sink passes over.",
 	"commit": "The application saves its position before it has processed the records. " +
 		"If it stops in between, its successor starts after them.",
 	"idempotent": "Kafka delivers again whatever was processed but not yet committed. The application has to recognise such records.",

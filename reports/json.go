@@ -33,6 +33,7 @@ type summaryJSON struct {
 	RecordsFailed    int                    `json:"records_failed"`
 	RecordsUnknown   int                    `json:"records_unknown"`
 	RecordsRead      int                    `json:"records_read"`
+	Copies           workloads.Copies       `json:"copies,omitzero"`
 	Digest           string                 `json:"digest"`
 	Failures         []outcomeJSON          `json:"failures"`
 	Inconclusive     []outcomeJSON          `json:"inconclusive"`
@@ -97,7 +98,7 @@ func summarize(s *campaign.Summary, verdict campaign.Verdict) summaryJSON {
 		Anomalies: s.Anomalies, Allowed: s.Allowed, Faults: s.Faults, SkippedFaults: s.Skipped, Marks: s.Marks, Unreached: s.Unreached(),
 		SimulatedSeconds: float64(s.Simulated.Milliseconds()) / 1000,
 		RecordsAcked:     s.Records.Acked, RecordsFailed: s.Records.Failed, RecordsUnknown: s.Records.Unknown, RecordsRead: s.Records.Read,
-		Digest: s.Digest(), Failures: outcomesJSON(s.Failures), Inconclusive: outcomesJSON(s.Inconclusive),
+		Copies: s.Copies, Digest: s.Digest(), Failures: outcomesJSON(s.Failures), Inconclusive: outcomesJSON(s.Inconclusive),
 	}
 }
 

@@ -87,7 +87,7 @@ func (o Overview) WriteCases(directory string, replay *campaign.Replay) (string,
 
 func (o Overview) view(s *campaign.Summary, settings []scenario.Setting, directory string) *overviewView {
 	view := &overviewView{Runs: s.Runs, Digest: s.Digest(), Allowed: tally(s.Allowed)}
-	view.Figures = append(recordFigures(s.Records), Fact{"simulated in " + count(s.Runs, "run"), span(s.Simulated)})
+	view.Figures = append(append(recordFigures(s.Records), copyFigures(s.Copies)...), Fact{"simulated in " + count(s.Runs, "run"), span(s.Simulated)})
 	for _, outcome := range slices.Concat(s.Failures, s.Inconclusive) {
 		seed := seedView{outcome.Seed, link(directory, outcome.Case), ""}
 		if outcome.Case != "" {

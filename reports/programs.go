@@ -25,6 +25,8 @@ func trafficOf(w scenario.Workload) string {
 			commit += ", and process in the background"
 		}
 		return fmt.Sprintf("%s in %s, %s; members commit offsets %s", clients, count(w.Groups, "group"), load, commit)
+	case scenario.ConnectSource, scenario.ConnectSink, scenario.Mirror, scenario.Failover:
+		return copyTraffic(w, clients, load)
 	case scenario.Txn:
 		return fmt.Sprintf("%s, %s; producers send and poll in transactions%s", clients, load, aborts)
 	case scenario.ExactlyOnce:
@@ -49,6 +51,8 @@ func promiseOf(w scenario.Workload) string {
 	switch w.Program {
 	case scenario.Group:
 		return intact + ", no committed offset was lost, and each record was processed " + howOften(w)
+	case scenario.ConnectSource, scenario.ConnectSink, scenario.Mirror, scenario.Failover:
+		return copyPromise(w)
 	case scenario.Txn:
 		return "Each transaction took effect whole or not at all, and no committed record was lost, duplicated or reordered"
 	case scenario.ExactlyOnce:
@@ -100,6 +104,8 @@ func checksOf(w scenario.Workload) (checked, untouched []string) {
 		checked = append(checked, "Each record is processed "+howOften(w)+".")
 	case scenario.ExactlyOnce:
 		checked = append(checked, "Each input has exactly one committed output.")
+	case scenario.ConnectSource, scenario.ConnectSink, scenario.Mirror, scenario.Failover:
+		checked = append(checked, copyChecks(w)...)
 	case scenario.Bank:
 		checked = append(checked, "The committed transfers keep the total.")
 	case scenario.SchemaRegistry:

@@ -77,7 +77,7 @@ func (run Run) heading(anomalies []anomalyView) heading {
 	r := run.Recording
 	h := heading{
 		Verdict: campaign.Pass, Subject: fmt.Sprintf("%s, seed %d", r.Scenario.Name, r.Seed), Headline: promiseOf(r.Scenario.Workload),
-		Note: shrinkNote(run.Shrunk, "This run"), Warnings: slices.Concat(run.Warnings, warningsOf(r.Scenario)), Figures: append(recordFigures(r.Records), Fact{"simulated", span(r.Simulated)}),
+		Note: shrinkNote(run.Shrunk, "This run"), Warnings: slices.Concat(run.Warnings, warningsOf(r.Scenario)), Figures: append(append(recordFigures(r.Records), copyFigures(r.Copies)...), Fact{"simulated", span(r.Simulated)}),
 	}
 	if run.Case != "" {
 		h.Replay = commandLine(run.Command, run.Case, "replay")

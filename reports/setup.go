@@ -93,7 +93,7 @@ func setupOf(s *scenario.Scenario, draws ...*scenario.Scenario) []Fact {
 			faults = append(faults, text)
 		}
 	}
-	facts := append(clusterOf(s), Fact{"Traffic", trafficOf(s.Workload)})
+	facts := slices.Concat(clusterOf(s), workersOf(s), []Fact{{"Traffic", trafficOf(s.Workload)}})
 	if s.Varies() {
 		facts = []Fact{{"Setup", "drawn by each seed; a case holds what its seed drew"}}
 	}
@@ -150,6 +150,9 @@ func (p *page) totals(s *campaign.Summary) {
 	r := s.Records
 	p.field("Records", fmt.Sprintf("%s acknowledged, %s failed, %s of unknown fate, %s read",
 		number(r.Acked), number(r.Failed), number(r.Unknown), number(r.Read)))
+	for _, fact := range copyFacts(s.Copies) {
+		p.field(fact.Name, fact.Text)
+	}
 	if len(s.Faults) == 0 {
 		p.field("Faults", "none")
 	}

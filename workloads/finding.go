@@ -37,6 +37,10 @@ func (t *trial) findings(anomalies []checker.Anomaly) []Finding {
 			return fmt.Sprintf("Long after the faults had healed, the ISR of %v held %s of the replicas %s.", p.Partition, nodeList(p.ISR), nodeList(p.Replicas))
 		})
 	}
+	return byGravity(findings)
+}
+
+func byGravity(findings []Finding) []Finding {
 	gravity := []Cause{CauseBug, CauseKafka, CauseSettings, CauseApplication, CauseFaults}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Compare(slices.Index(gravity, a.Cause), slices.Index(gravity, b.Cause))

@@ -43,7 +43,9 @@ var hazards = map[string]struct {
 
 	"unfenced-registry": {checker.LostSchema, workloads.CauseSettings},
 
-	"over-counting": {checker.Overcount, workloads.CauseSettings},
+	"over-counting":     {checker.Overcount, workloads.CauseSettings},
+	"source-duplicates": {checker.RepeatedCopy, workloads.CauseSettings},
+	"unordered-offsets": {checker.MissingCopy, workloads.CauseApplication},
 
 	"slow-table-scan": {checker.MissedTombstone, workloads.CauseSettings},
 }

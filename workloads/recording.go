@@ -95,7 +95,8 @@ func (r *Recording) StepAt(instant history.Instant) uint64 { return r.instantSte
 
 // MachineOf returns the machine on which the history's client of that name ran.
 func (r *Recording) MachineOf(client string) string {
-	if machine, _, _ := strings.Cut(client, "#"); slices.Contains(r.clients, machine) {
+	instance, _, _ := strings.Cut(client, "/")
+	if machine, _, _ := strings.Cut(instance, "#"); slices.Contains(r.clients, machine) {
 		return machine
 	}
 	return "operator"

@@ -20,6 +20,7 @@ type Result struct {
 	Trace     uint64        // the trace hash
 	Simulated time.Duration // all three phases
 	Records   Records
+	Copies    Copies           // zero without connectors or mirrors
 	Faults    []nemesis.Strike // in the order they came due, skipped ones too
 	Marks     map[Mark]int     // how often each rare situation arose
 }

@@ -62,11 +62,12 @@ func run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule, watch fun
 	}
 	t.summarize(&result)
 	verdict := checker.Check(t.recorder.Finish())
-	counts := verdict.Counts
-	result.Records = Records{Acked: counts.SendsOK, Failed: counts.SendsFail, Unknown: counts.SendsInfo, Read: counts.RecordsRead}
+	result.Records.add(verdict.Counts)
 	t.chronicle.anomalies = slices.Concat(verdict.Anomalies, t.rig.Anomalies, t.replication.Anomalies())
 	result.Inconclusive = cmp.Or(verdict.Inconclusive, t.replication.Inconclusive())
 	result.Findings = t.findings(t.chronicle.anomalies)
+	t.judgeAbroad(&result)
+	t.judgeCopies(&result)
 	return result
 }
 

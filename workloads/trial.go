@@ -35,7 +35,8 @@ type trial struct {
 	recorder    *history.Recorder
 	replication *checker.Replication
 	chronicle   *chronicle
-	afterStep   func() // nil unless the run is being recorded
+	abroad      []*trial // the further sites, at the first
+	afterStep   func()   // nil unless the run is being recorded
 
 	unhealed []event.PartitionChanged // partitions whose ISR was not whole in time
 }
@@ -45,7 +46,18 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 	if s.Defect != "" {
 		world.Switch(s.Defect)
 	}
-	network := netsim.New(world, netsim.Datacenter())
+	t, err := newSite(s, stage, seed, netsim.New(world, netsim.Datacenter()), world, "")
+	if err == nil {
+		err = t.openSites(stage, seed)
+	}
+	if err == nil {
+		t.program, err = program.New(t.rig)
+	}
+	return t, err
+}
+
+// newSite builds a cluster and its clients' machines, whose names all have the prefix.
+func newSite(s *scenario.Scenario, stage nemesis.Stage, seed uint64, network *netsim.Network, world *sim.World, prefix string) (*trial, error) {
 	t := &trial{
 		scenario: s, world: world, network: network, recorder: history.NewRecorder(world.Now),
 		replication: checker.NewReplication(), chronicle: newChronicle(s.Topics),
@@ -53,13 +65,13 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 	var err error
 	t.cluster, err = node.NewCluster(world, network, node.Options{
 		Brokers: s.Cluster.Brokers, Controllers: s.Cluster.Controllers, Dedicated: s.Cluster.Dedicated, Racks: s.Cluster.Racks,
-		Config: s.Broker, Events: t.observe,
+		Prefix: prefix, Config: s.Broker, Events: t.observe,
 	})
 	if err != nil {
 		return nil, err
 	}
 	bootstrap := t.cluster.Bootstrap()
-	host := &client.Host{Process: world.NewMachine("operator", stage.Racks[0]).Start("operator"), Network: network, Bootstrap: bootstrap}
+	host := &client.Host{Process: world.NewMachine(prefix+"operator", stage.Racks[0]).Start("operator"), Network: network, Bootstrap: bootstrap}
 	if t.operator, err = newOperator(host); err != nil {
 		return nil, err
 	}
@@ -67,20 +79,15 @@ func newTrial(s *scenario.Scenario, stage nemesis.Stage, seed uint64) (*trial, e
 		Scenario: s, Consumer: s.ConsumerFor(seed), Recorder: t.recorder, Operator: host,
 		Partitions: func() []event.Partition { return t.chronicle.userPartitions },
 	}
-	setting := nemesis.Setting{Stage: stage, Network: network, Cluster: t.cluster, Operator: t.operator, Severity: s.Faults.Severity}
+	setting := nemesis.Setting{Stage: stage, Network: network, Cluster: t.cluster, Operator: t.operator, Connector: &rig.Wishes, Severity: s.Faults.Severity}
 	for i, name := range stage.Clients {
-		application := program.NewApplication(rig, world.NewMachine(name, stage.Racks[i%len(stage.Racks)]), network, bootstrap)
+		application := program.NewApplication(rig, world.NewMachine(prefix+name, stage.Racks[i%len(stage.Racks)]), network, bootstrap)
 		setting.Clients = append(setting.Clients, application)
-		if i < s.Workload.Producers {
-			rig.Producers = append(rig.Producers, application)
-		} else {
-			rig.Consumers = append(rig.Consumers, application)
-		}
+		rig.Cast(name, application)
 	}
 	t.rig = rig
 	t.nemesis = nemesis.New(world, t.withRegistry(setting))
-	t.program, err = program.New(rig)
-	return t, err
+	return t, nil
 }
 
 func (t *trial) observe(entry event.Entry) {
@@ -99,7 +106,9 @@ func (t *trial) observe(entry event.Entry) {
 // play runs the world until the operator has led it through all phases.
 func (t *trial) play(schedule nemesis.Schedule) (err error) {
 	done := false
-	t.cluster.Start()
+	for _, site := range t.sites() {
+		site.cluster.Start()
+	}
 	t.operator.process.Go(func() {
 		err = t.direct(schedule)
 		done = true
@@ -128,18 +137,33 @@ func (t *trial) direct(schedule nemesis.Schedule) error {
 	t.program.Offer(t.world.Deadline(duration))
 
 	deadline := t.deadline()
-	t.recorder.Heal(deadline)
-	t.operator.finish(deadline)
+	for _, site := range t.sites() {
+		site.recorder.Heal(deadline)
+	}
+	t.atEachSite(func(site *trial) { site.operator.finish(deadline) })
 	t.program.Settle(deadline)
-	t.await(deadline, func() bool { return len(t.chronicle.underReplicated()) == 0 })
-	t.unhealed = t.chronicle.underReplicated()
+	t.atEachSite(func(site *trial) {
+		site.await(deadline, func() bool { return len(site.chronicle.underReplicated()) == 0 })
+		site.unhealed = site.chronicle.underReplicated()
+	})
 	t.program.ReadAll(t.deadline())
 	return nil
 }
 
-func (t *trial) setUp(deadline time.Duration) error {
+func (t *trial) setUp(deadline time.Duration) (err error) {
+	if t.atEachSite(func(site *trial) { err = errors.Join(err, site.boot(deadline)) }); err != nil {
+		return err
+	}
+	return t.program.Prepare(deadline)
+}
+
+// boot waits for a site's brokers, and creates its topics.
+func (t *trial) boot(deadline time.Duration) error {
 	if !t.await(deadline, func() bool { return t.chronicle.unfenced == t.scenario.Cluster.Brokers }) {
 		return errors.New("the brokers did not come up, even without faults")
+	}
+	if !t.isActive() {
+		return nil
 	}
 	for _, topic := range t.scenario.Topics {
 		err := t.operator.admin.CreateTopics(client.NewTopic{
@@ -149,10 +173,7 @@ func (t *trial) setUp(deadline time.Duration) error {
 			return fmt.Errorf("the topic could not be created: %w", err)
 		}
 	}
-	if err := t.rig.Registry.Start(deadline); err != nil {
-		return err
-	}
-	return t.program.Prepare(deadline)
+	return t.rig.Registry.Start(deadline)
 }
 
 // withRegistry adds the machines of the schema registry, if there is one.

@@ -65,6 +65,7 @@ func runArguments(name string, o scenario.Overrides) []string {
 	arguments := []string{"run", name}
 	for _, flag := range [][]string{
 		{"--broker", o.BrokerFile}, {"--producer", o.ProducerFile}, {"--consumer", o.ConsumerFile},
+		{"--connect", o.ConnectFile}, {"--connector", o.ConnectorFile}, {"--mirror", o.MirrorFile},
 		{"--duration", o.Duration}, {"--faults", o.Faults}, {"--defect", o.Defect},
 	} {
 		if flag[1] != "" {
@@ -82,7 +83,7 @@ func runArguments(name string, o scenario.Overrides) []string {
 // hasEffect reports whether a valid key of --set is kafsim's own, or a setting that it models.
 func hasEffect(key string) bool {
 	scope, name, _ := strings.Cut(key, ".")
-	if scope == "cluster" || scope == "workload" || key == "topic.partitions" || key == "topic.replication.factor" {
+	if slices.Contains([]string{"cluster", "workload", "connect", "connector", "mirror"}, scope) || key == "topic.partitions" || key == "topic.replication.factor" {
 		return true
 	}
 	return slices.ContainsFunc(config.List(), func(info config.Info) bool {

@@ -37,6 +37,12 @@ func addFileFlags(command *cobra.Command, overrides *scenario.Overrides) {
 	command.Flags().Var(once{&overrides.ConsumerFile}, "consumer", "read consumer settings from a .properties `FILE`")
 }
 
+func addConnectFlags(command *cobra.Command, overrides *scenario.Overrides) {
+	command.Flags().Var(once{&overrides.ConnectFile}, "connect", "read the settings of Connect's workers from a .properties `FILE`")
+	command.Flags().Var(once{&overrides.ConnectorFile}, "connector", "read a connector from a .properties `FILE`")
+	command.Flags().Var(once{&overrides.MirrorFile}, "mirror", "read MirrorMaker's settings from a .properties `FILE`")
+}
+
 // once is the value of a flag that must not vanish in silence, as it would if a
 // second replaced it or if it came from an unset variable of a script.
 type once struct{ text *string }

@@ -37,6 +37,7 @@ Kafka's defaults, the scenario, the .properties files, --set.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	addFileFlags(command, &r.overrides)
+	addConnectFlags(command, &r.overrides)
 	flags.StringArrayVar(&r.overrides.Sets, "set", nil, "set `SCOPE.KEY=VALUE`, repeatable; the scopes are\ncluster, broker, topic, producer, consumer and workload")
 	r.plan.First = 1
 	flags.Var(seedValue{&r.plan.First}, "seed", "start at seed `N`, a number or a commit hash; on its own, run only that seed")

@@ -20,6 +20,7 @@ type notedTrial struct {
 	Failed       int                    `json:"failed,omitempty"`
 	Unknown      int                    `json:"unknown,omitempty"`
 	Read         int                    `json:"read"`
+	Copies       workloads.Copies       `json:"copies,omitzero"`
 	Struck       map[nemesis.Kind]int   `json:"faults,omitempty"`
 	Skipped      map[nemesis.Kind]int   `json:"skipped_faults,omitempty"`
 	Marks        map[workloads.Mark]int `json:"marks,omitempty"`
@@ -34,7 +35,7 @@ type notedTrial struct {
 func note(log *shardlog.Log[notedTrial], plan Plan, t trial) (err error) {
 	noted := &notedTrial{
 		Trace: t.Trace, Simulated: t.Simulated, Acked: t.Records.Acked, Failed: t.Records.Failed, Unknown: t.Records.Unknown, Read: t.Records.Read,
-		Struck: t.struck, Skipped: t.skipped, Marks: t.Marks,
+		Struck: t.struck, Skipped: t.skipped, Marks: t.Marks, Copies: t.Copies,
 		Findings: t.Findings, Inconclusive: t.Inconclusive, Stack: t.Stack, Unrepeatable: t.unrepeatable,
 	}
 	if plan.Scenario.Varies() && (t.seed-plan.First < DrawsShown || !t.passed()) {
@@ -51,6 +52,7 @@ func (r Runner) recall(s *scenario.Scenario, seed uint64, noted *notedTrial) tri
 	t.Result = workloads.Result{
 		Trace: noted.Trace, Simulated: noted.Simulated, Marks: noted.Marks, Findings: noted.Findings, Inconclusive: noted.Inconclusive, Stack: noted.Stack,
 		Records: workloads.Records{Acked: noted.Acked, Failed: noted.Failed, Unknown: noted.Unknown, Read: noted.Read},
+		Copies:  noted.Copies,
 	}
 	if !t.passed() {
 		t.scenario = s.ForSeed(seed)

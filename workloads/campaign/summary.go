@@ -18,6 +18,7 @@ type Summary struct {
 	Runs      int
 	Simulated time.Duration
 	Records   workloads.Records
+	Copies    workloads.Copies
 	// Faults counts the faults that struck, and Skipped those that came due and did not.
 	Faults, Skipped map[nemesis.Kind]int
 	// Marks counts the runs that reached each rare situation.
@@ -90,6 +91,7 @@ func (s *Summary) add(t trial, casePath string) {
 	s.Records.Acked += t.Records.Acked
 	s.Records.Failed += t.Records.Failed
 	s.Records.Unknown += t.Records.Unknown
+	s.Copies.Add(t.Copies)
 	s.Records.Read += t.Records.Read
 	for kind, count := range t.struck {
 		s.Faults[kind] += count

@@ -20,13 +20,13 @@ func (n *Nemesis) aim(target Target, at moment, random *sim.Rand) []*sim.Machine
 		}
 		for _, id := range n.holdersOf(s, at, random) {
 			if id != event.NoLeader {
-				names = append(names, n.view.server(id).node.Machine().Name())
+				names = append(names, n.nameOf(n.view.server(id).node.Machine()))
 			}
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(n.machines), func(m *sim.Machine) bool {
-		inRack := slices.Contains(selectors, selector{word: m.Rack()}) && !slices.Contains(n.setting.Stage.Clients, m.Name())
-		return !slices.Contains(names, m.Name()) && !inRack
+		inRack := slices.Contains(selectors, selector{word: m.Rack()}) && !slices.Contains(n.setting.Stage.Clients, n.nameOf(m))
+		return !slices.Contains(names, n.nameOf(m)) && !inRack
 	})
 }
 

@@ -48,6 +48,7 @@ func Draw(profile Profile, stage Stage, duration time.Duration, seed uint64) Sch
 	} else {
 		d.scatter()
 	}
+	d.drawAbroad(profile, seed)
 	slices.SortStableFunc(d.schedule, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
 	return d.schedule
 }

@@ -19,6 +19,7 @@ func fullStage() nemesis.Stage {
 	return nemesis.Stage{
 		Brokers: nodes, Controllers: nodes, Clients: []string{"producer-1", "consumer-1"}, Racks: []string{"rack-1"},
 		Partitions: []event.Partition{{Topic: "orders"}}, Growable: "orders", Groups: true, Transactions: true,
+		Connector: true, Sites: []nemesis.Site{{Name: "B", Partitions: []event.Partition{{Topic: "A.orders"}}}},
 	}
 }
 

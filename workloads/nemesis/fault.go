@@ -23,6 +23,8 @@ type Fault struct {
 
 	Kind   Kind   `json:"kind"`
 	Target Target `json:"target,omitempty"`
+	// Site is where it strikes, if not at the first.
+	Site string `json:"site,omitempty"`
 	// For is how long it lasts. Zero is until all faults are healed.
 	For Duration `json:"for,omitempty"`
 
@@ -58,6 +60,9 @@ const (
 func (f Fault) String() string {
 	var text strings.Builder
 	text.WriteString(strings.TrimSpace(string(f.Kind) + " " + string(f.Target)))
+	if f.Site != "" {
+		fmt.Fprintf(&text, " (site %s)", f.Site)
+	}
 	if f.Peers != "" {
 		fmt.Fprintf(&text, " from %s", f.Peers)
 	}

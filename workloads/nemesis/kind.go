@@ -40,6 +40,12 @@ const (
 	Detour        Kind = "detour"
 
 	DeposeController Kind = "depose-controller"
+
+	CutLink          Kind = "cut-link"
+	ClogLink         Kind = "clog-link"
+	PauseConnector   Kind = "pause-connector"
+	RestartConnector Kind = "restart-connector"
+	RescaleConnector Kind = "rescale-connector"
 )
 
 // KindInfo describes a kind of fault.
@@ -100,6 +106,11 @@ var kinds = []KindInfo{
 	{Kind: MoveLeader, device: cluster, FranticOnly: true, About: "Makes another member of the ISR the preferred replica, and elects it."},
 	{Kind: Detour, device: cluster, FranticOnly: true, About: "Has all nodes and clients take a rare but legal path."},
 	{Kind: DeposeController, device: cluster, ZooKeeperOnly: true, About: "Deletes /controller in ZooKeeper, as an operator does to force an election."},
+	{Kind: CutLink, device: cluster, About: "Drops all packets between a site and the others."},
+	{Kind: ClogLink, device: cluster, About: "Holds the bytes between a site and the others, then releases them at once."},
+	{Kind: PauseConnector, device: cluster, About: "Pauses the connector, then resumes it."},
+	{Kind: RestartConnector, device: cluster, About: "Restarts the connector and its tasks."},
+	{Kind: RescaleConnector, device: cluster, About: "Changes the connector's tasks.max, so that its tasks share the work out anew."},
 }
 
 // Kinds lists every kind of fault.
@@ -124,7 +135,7 @@ func (k Kind) stopsUncleanly() bool {
 // isInstant reports whether the kind has nothing to undo, so that its length means nothing.
 func (k Kind) isInstant() bool {
 	info, _ := k.info()
-	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || info.device == cluster && k != Detour
+	return k == Reset || k == ResetOneEnd || k == HalfOpen || k == BitRot || info.device == cluster && !slices.Contains([]Kind{Detour, CutLink, ClogLink, PauseConnector}, k)
 }
 
 // lurks reports whether the kind waits for a request to strike.

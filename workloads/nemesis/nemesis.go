@@ -21,6 +21,8 @@ type Setting struct {
 	Operator Operator
 	// RegistryLeader names a machine. It is needed if the stage has Registries.
 	RegistryLeader func() string
+	// Connector is needed if the stage has one.
+	Connector Connector
 	// Severity decides whether faults beyond Kafka's promise are skipped.
 	Severity Severity
 }
@@ -52,6 +54,11 @@ type Nemesis struct {
 	machines []*sim.Machine // nodes, then clients
 	view     view
 
+	site      Site           // zero at the first
+	home      *Nemesis       // of the first site; nil there
+	abroad    []*Nemesis     // of the others, at the first
+	strangers []*sim.Machine // of the other sites
+
 	healAt  time.Duration
 	healed  bool
 	armed   []Fault  // wait for their trigger
@@ -78,7 +85,7 @@ func New(world *sim.World, setting Setting) *Nemesis {
 func (n *Nemesis) Play(schedule Schedule, duration time.Duration) {
 	n.healAt = n.world.Deadline(duration)
 	n.world.After(duration, n.heal)
-	for _, fault := range schedule {
+	for _, fault := range n.playAbroad(schedule, duration) {
 		n.world.After(time.Duration(fault.At), func() {
 			if fault.On == "" || n.healed {
 				n.strike(fault, moment{})
@@ -146,18 +153,18 @@ func (n *Nemesis) strike(fault Fault, at moment) {
 		n.actions, strike.Files = append(n.actions, a), a.files
 		n.world.After(a.span(), a.end)
 	}
-	n.strikes = append(n.strikes, strike)
+	n.note(strike)
 }
 
 func (n *Nemesis) skip(fault Fault, reason string) {
-	n.strikes = append(n.strikes, Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now(), Skipped: reason})
+	n.note(Strike{Fault: fault, Time: n.world.Now(), Until: n.world.Now(), Skipped: reason})
 }
 
 func (n *Nemesis) prepare(fault Fault, at moment) *action {
 	a := &action{Nemesis: n, fault: fault, random: sim.NewRand(uint64(fault.Choice), "fault")}
 	a.port = a.ports()[0]
 	a.targets, a.partition = n.aim(fault.Target, at, a.random), at.partition
-	a.peers = without(n.machines, a.targets)
+	a.peers = append(without(n.machines, a.targets), n.strangers...)
 	if fault.Peers != "" || len(a.peers) == 0 {
 		a.peers = n.aim(cmp.Or(fault.Peers, everyone), at, a.random)
 	}

@@ -40,6 +40,8 @@ func (a *action) operate() {
 		operator.AlterConfig(sim.Pick(a.random, stage.Partitions).Topic, "index.interval.bytes", strconv.Itoa(a.random.Int(8192)))
 	case DeleteGroup:
 		operator.DeleteGroup(sim.Pick(a.random, stage.Partitions))
+	default:
+		a.operateAround()
 	}
 }
 

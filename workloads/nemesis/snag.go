@@ -43,7 +43,8 @@ func (a *action) lurk() {
 		caught = true
 		strike := Strike{Fault: a.fault, Time: a.world.Now(), Until: a.world.Now() + a.span(), Machines: []string{from, to}}
 		a.world.Trace(sim.Place("fault"), []byte(string(a.fault.Kind)+" "+from+" "+to))
-		a.actions, a.strikes = append(a.actions, a), append(a.strikes, strike)
+		a.actions = append(a.actions, a)
+		a.note(strike)
 		if a.fault.Kind == DelayRequest {
 			return a.span(), 0
 		}

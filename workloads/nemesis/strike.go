@@ -85,7 +85,7 @@ func (a *action) breakNetwork() {
 	case Partition:
 		a.until(network.Partition(out, out.Reverse()))
 	case Isolate:
-		out = a.route(a.targets, a.machines)
+		out = a.route(a.targets, slices.Concat(a.machines, a.strangers))
 		a.until(network.Partition(out, out.Reverse()))
 	case OneWay:
 		a.until(network.Partition(out))

@@ -39,6 +39,9 @@ type Stage struct {
 	Groups, Transactions bool
 	// ZooKeeper says that Controllers are the ensemble, and that the active controller is among Brokers.
 	ZooKeeper bool
+	// Connector says that a connector runs, and Sites lists the clusters beyond the first.
+	Connector bool
+	Sites     []Site
 }
 
 // The words of a Target that are no machine's or rack's name.
@@ -91,7 +94,7 @@ func (t Target) selectors() ([]selector, error) {
 
 // offers reports whether a fault of the kind has anything to act on.
 func (s Stage) offers(kind Kind) bool {
-	return (kind != AddPartition || s.Growable != "") && (kind != DeleteGroup || s.Groups) && (kind != DeposeController || s.ZooKeeper)
+	return s.offersAround(kind) && (kind != AddPartition || s.Growable != "") && (kind != DeleteGroup || s.Groups) && (kind != DeposeController || s.ZooKeeper)
 }
 
 // coordinators lists the roles of the coordinators that are in use.

@@ -18,6 +18,9 @@ const (
 
 // Validate says why the fault cannot be played on the stage, if it cannot.
 func (f Fault) Validate(stage Stage) error {
+	if f.Site != "" {
+		return f.validateAbroad(stage)
+	}
 	info, known := f.Kind.info()
 	if !known {
 		return unknownKind(f.Kind)

@@ -13,6 +13,8 @@ import (
 type Overrides struct {
 	// BrokerFile, ProducerFile and ConsumerFile are paths of .properties files.
 	BrokerFile, ProducerFile, ConsumerFile string
+	// ConnectFile, ConnectorFile and MirrorFile are too. Each replaces its section of the scenario.
+	ConnectFile, ConnectorFile, MirrorFile string
 	// Sets holds assignments of the form SCOPE.KEY=VALUE.
 	Sets []string
 	// Duration replaces the workload's, and Faults the profile.
@@ -27,14 +29,17 @@ const (
 	scopeWorkload config.Scope = "workload"
 )
 
-var scopes = []config.Scope{scopeCluster, config.ScopeBroker, config.ScopeTopic, config.ScopeProducer, config.ScopeConsumer, scopeWorkload}
+var scopes = []config.Scope{scopeCluster, config.ScopeBroker, config.ScopeTopic, config.ScopeProducer, config.ScopeConsumer, scopeWorkload, scopeConnect, scopeConnector, scopeMirror}
 
 func (o Overrides) entries() ([]config.Entry, error) {
 	var entries []config.Entry
 	for _, file := range []struct {
 		scope config.Scope
 		path  string
-	}{{config.ScopeBroker, o.BrokerFile}, {config.ScopeProducer, o.ProducerFile}, {config.ScopeConsumer, o.ConsumerFile}} {
+	}{
+		{config.ScopeBroker, o.BrokerFile}, {config.ScopeProducer, o.ProducerFile}, {config.ScopeConsumer, o.ConsumerFile},
+		{scopeConnect, o.ConnectFile}, {scopeConnector, o.ConnectorFile}, {scopeMirror, o.MirrorFile},
+	} {
 		if file.path == "" {
 			continue
 		}

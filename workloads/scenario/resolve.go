@@ -61,11 +61,14 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 	if len(topics) == 0 {
 		topics = []topicDraft{{name: reference.topics[0].name}}
 	}
+	if topics, err = s.resolveConnect(topics, &own.rest, &overridden.rest); err != nil {
+		return nil, err
+	}
 	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), slices.Concat(overridden.rest, mode)); err != nil {
 		return nil, err
 	}
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
-	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkRegistry(), s.checkController(mode)); err != nil {
+	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
 		return nil, err
 	}
 	if err := d.resolveSchedule(s); err != nil {
@@ -133,6 +136,7 @@ func (s *Scenario) resolveTopics(topics []topicDraft, below, above []config.Entr
 	}
 	slices.Sort(s.Ignored)
 	s.mergeSafety()
+	s.arrangeSafety()
 	return nil
 }
 

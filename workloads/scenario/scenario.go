@@ -25,6 +25,7 @@ type Scenario struct {
 	Producer config.Producer
 	Consumer config.Consumer
 	Workload Workload
+	Connect  Connect
 
 	// Faults says which faults each seed may draw.
 	Faults nemesis.Profile
@@ -62,6 +63,11 @@ type Cluster struct {
 	// Controller is empty or ZooKeeper. Then Controllers counts the servers of the ensemble, which are always Dedicated.
 	Controller Controller `json:"controller,omitempty"`
 	Registry
+	// Workers counts those of Kafka Connect, or each site's MirrorMaker nodes. It is zero if the program has none.
+	Workers int `json:"workers,omitempty"`
+	// LinkLatency is one-way between two sites, and LinkBandwidth in bytes a second.
+	LinkLatency   nemesis.Duration `json:"link_latency,omitempty"`
+	LinkBandwidth int64            `json:"link_bandwidth,omitempty"`
 }
 
 // Topic is a topic that a run creates before its traffic starts.
@@ -75,7 +81,7 @@ type Topic struct {
 
 // Stage names the machines, racks and partitions. The nodes are node-1 and up,
 // the brokers first, and the number is the node id. The clients are producer-1
-// and up, then consumer-1 and up.
+// and up, then consumer-1 and up, then any workers and the database.
 func (s *Scenario) Stage() nemesis.Stage {
 	stage := nemesis.Stage{
 		Brokers:     numbered("node", 1, s.Cluster.Brokers),
@@ -99,12 +105,18 @@ func (s *Scenario) Stage() nemesis.Stage {
 	if s.Cluster.Dedicated {
 		stage.Controllers = numbered("node", s.Cluster.Brokers+1, s.Cluster.Controllers)
 	}
-	for _, topic := range s.Topics {
+	stage.Partitions = partitionsOf(s.Topics)
+	s.stageAround(&stage)
+	return stage
+}
+
+func partitionsOf(topics []Topic) (partitions []event.Partition) {
+	for _, topic := range topics {
 		for index := range int32(topic.Partitions) {
-			stage.Partitions = append(stage.Partitions, event.Partition{Topic: topic.Name, Index: index})
+			partitions = append(partitions, event.Partition{Topic: topic.Name, Index: index})
 		}
 	}
-	return stage
+	return partitions
 }
 
 func numbered(prefix string, first, count int) []string {

@@ -29,6 +29,7 @@ func (f *faultDraft) keys() []faultKey {
 		{"delay", setDuration(&f.Delay)},
 		{"kind", setText(&f.Kind)},
 		{"target", setText(&f.Target)},
+		{"site", setText(&f.Site)},
 		{"for", setDuration(&f.For)},
 		{"peers", setText(&f.Peers)},
 		{"listener", setText(&f.Listener)},

@@ -53,6 +53,11 @@ type Application struct {
 	ScanPause nemesis.Duration `json:"scan_pause"`
 
 	Streaming
+
+	// Poison is the percentage of a sink's records that are not in its converter's format.
+	Poison int `json:"poison,omitempty"`
+	// FailoverDelay is how long it takes to decide that a lost site's consumers must move.
+	FailoverDelay nemesis.Duration `json:"failover_delay,omitempty"`
 }
 
 // Program names a kind of application.
@@ -69,6 +74,10 @@ const (
 	Retention   Program = "retention"    // a queue whose old records expire or are deleted
 
 	SchemaRegistry Program = "schema-registry" // a queue of records whose schemas keep changing
+	ConnectSource  Program = "connect-source"  // a connector brings the rows of an outside system into a topic
+	ConnectSink    Program = "connect-sink"    // a connector takes a topic's records to an outside system
+	Mirror         Program = "mirror"          // MirrorMaker copies topics between sites
+	Failover       Program = "failover"        // the first site is lost, and its group moves to the second
 )
 
 // CommitTime is when a member of a group commits offsets.
@@ -97,7 +106,8 @@ func usualApplication() Application {
 
 func (a *Application) knobs() []knob {
 	return []knob{
-		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, Streams, SchemaRegistry)},
+		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, Streams, SchemaRegistry,
+			ConnectSource, ConnectSink, Mirror, Failover)},
 		{scopeWorkload, "warm_up", setBool(&a.WarmUp)},
 		{scopeWorkload, "resend", setBool(&a.Resend)},
 		{scopeWorkload, "grow", setBool(&a.Grow)},
@@ -114,7 +124,9 @@ func (a *Application) knobs() []knob {
 }
 
 // UsesGroups reports whether the program's consumers join groups.
-func (p Program) UsesGroups() bool { return p == Group || p == ExactlyOnce || p.UsesStreams() }
+func (p Program) UsesGroups() bool {
+	return p == Group || p == ExactlyOnce || p.UsesStreams() || p.UsesMirror()
+}
 
 // UsesTransactions reports whether the program writes in transactions.
 func (p Program) UsesTransactions() bool {

@@ -17,6 +17,9 @@ type document struct {
 	Broker      map[string]string `json:"broker,omitempty"`
 	Producer    map[string]string `json:"producer,omitempty"`
 	Consumer    map[string]string `json:"consumer,omitempty"`
+	Connect     map[string]string `json:"connect,omitempty"`
+	Connector   map[string]string `json:"connector,omitempty"`
+	Mirror      map[string]string `json:"mirror,omitempty"`
 	Workload    workloadDocument  `json:"workload"`
 	Faults      nemesis.Profile   `json:"faults"`
 	Schedule    nemesis.Schedule  `json:"schedule,omitempty"`
@@ -39,6 +42,7 @@ func (s *Scenario) document() document {
 	return document{
 		Version: version, Name: s.Name, Description: s.Description, Cluster: s.Cluster, Topics: s.Topics,
 		Broker: s.values[config.ScopeBroker], Producer: s.values[config.ScopeProducer], Consumer: s.values[config.ScopeConsumer],
+		Connect: s.Connect.settings[scopeConnect], Connector: s.Connect.settings[scopeConnector], Mirror: s.Connect.settings[scopeMirror],
 		Workload: workloadDocument{w.Producers, w.Consumers, w.Rate, w.RecordSize, w.Keys, nemesis.Duration(w.Duration), w.Application},
 		Faults:   s.Faults, Schedule: s.Schedule, Allow: s.Allow, Defect: s.Defect,
 	}

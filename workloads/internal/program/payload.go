@@ -28,7 +28,11 @@ type payloads struct {
 	corpus  []byte // text, of which each value is a piece
 	key     []byte
 	headers []client.Header
+	frame   framing // may be nil
 }
+
+// framing puts a record into the format that its readers expect.
+type framing func(record *client.Record, id history.RecordID, random *sim.Rand)
 
 func newPayloads(random *sim.Rand, keys, size int) *payloads {
 	p := &payloads{
@@ -50,6 +54,15 @@ func (p *payloads) next(topic string, id history.RecordID) client.Record {
 		p.key = strconv.AppendInt(append(p.key[:0], "key-"...), int64(p.random.Int(p.keys)), 10)
 		record.Key = p.key
 	}
+	if p.frame != nil {
+		return p.framed(record, id)
+	}
+	return record
+}
+
+// framed stands apart so that only its copy of the record escapes to the heap.
+func (p *payloads) framed(record client.Record, id history.RecordID) client.Record {
+	p.frame(&record, id, p.random)
 	return record
 }
 

@@ -4,6 +4,8 @@ package program
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kafsim/kafsim/checker"
@@ -47,6 +49,14 @@ func New(rig *Rig) (Program, error) {
 		return newForum(rig), nil
 	case scenario.SchemaRegistry:
 		return newEvolution(rig), nil
+	case scenario.ConnectSource:
+		return newSource(rig), nil
+	case scenario.ConnectSink:
+		return newSink(rig), nil
+	case scenario.Mirror:
+		return newMirroring(rig)
+	case scenario.Failover:
+		return newFailover(rig)
 	default:
 		return nil, fmt.Errorf("there is no program %q", program)
 	}
@@ -65,6 +75,14 @@ type Rig struct {
 	// Partitions lists those of the scenario's topics that exist now, oldest first. Do not modify it.
 	Partitions func() []client.Partition
 	Registry   *Registry
+	// Workers run Kafka Connect or MirrorMaker, Database the outside system, and Wishes is what faults ask of the connector.
+	Workers  []*Application
+	Database *Application
+	Wishes   Wishes
+	// Site names the cluster if there are several. The first has the others Abroad, and can CutOff itself from them for good.
+	Site   string
+	Abroad []*Rig
+	CutOff func()
 	// Anomalies are those that the program's own checkers have found.
 	Anomalies []checker.Anomaly
 	// Trail is nil unless the program is a stream processor.
@@ -72,6 +90,7 @@ type Rig struct {
 
 	polled   func(*reader, []client.ConsumerRecord) // if set, it is shown every poll, and may block
 	archive  *archive                               // nil unless the program is a stream processor
+	frame    framing                                // if set, it shapes each record that a producer makes
 	progress sim.Signal
 	cohorts  []*cohort // the consumer groups
 }
@@ -80,6 +99,24 @@ type Rig struct {
 // reports whether it holds. Whoever changes what it looks at must call announce.
 func (r *Rig) await(process *sim.Process, deadline time.Duration, condition func() bool) bool {
 	return process.Await(&r.progress, deadline, condition)
+}
+
+// Cast gives an application the part that its machine's name says.
+func (r *Rig) Cast(name string, application *Application) {
+	switch role, _, _ := strings.Cut(name, "-"); role {
+	case "producer":
+		r.Producers = append(r.Producers, application)
+	case "worker":
+		r.Workers = append(r.Workers, application)
+	case scenario.Database:
+		r.Database = application
+	default:
+		r.Consumers = append(r.Consumers, application)
+	}
+}
+
+func (r *Rig) hasTopic(name string) bool {
+	return slices.ContainsFunc(r.Scenario.Topics, func(topic scenario.Topic) bool { return topic.Name == name })
 }
 
 // Report adds anomalies to the verdict.

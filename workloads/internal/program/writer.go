@@ -30,9 +30,11 @@ func newWriter(i *instance, settings config.Producer) *writer {
 	must(err)
 	rig, random := i.application.rig, i.process.Rand(i.name)
 	workload := rig.Scenario.Workload
+	payloads := newPayloads(random, workload.Keys, workload.RecordSize)
+	payloads.frame = rig.frame
 	return &writer{
 		instance: i, rig: rig, producer: producer, id: i.enrol(), acks: history.Acks(settings.Acks),
-		random: random, payloads: newPayloads(random, workload.Keys, workload.RecordSize), warmth: map[string][]warmth{},
+		random: random, payloads: payloads, warmth: map[string][]warmth{},
 		cleanup: declareCleanup(rig),
 	}
 }
