@@ -122,7 +122,7 @@ func (r *OpenRun) observe(entry event.Entry) {
 func (r *OpenRun) emptyStage() nemesis.Stage {
 	stage := r.trial.scenario.Stage()
 	stage.Clients, stage.Growable, stage.Groups, stage.Transactions = []string{outsideName}, "", true, true
-	stage.Partitions = nil
+	stage.Partitions, stage.Connector, stage.Sites = nil, false, nil
 	return stage
 }
 
