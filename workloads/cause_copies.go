@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/transfer"
@@ -30,11 +32,11 @@ func (q *inquest) blame(a transfer.Anomaly) blame {
 	var explanations []func(transfer.Anomaly) blame
 	switch a.Kind {
 	case checker.MissingCopy, checker.EarlyOffset:
-		explanations = append(explanations, q.blameDisorder, q.blameTolerance, q.blameSinkConsumer, q.blameLostCopy)
+		explanations = append(explanations, q.blameDisorder, q.blameTolerance, q.blameSinkConsumer, q.blameLostCopy, q.blameOversize)
 	case checker.RepeatedCopy:
 		explanations = append(explanations, q.blameSinkRepeat, q.blameResumption, q.blameProducerRetry)
 	case checker.ReorderedCopy:
-		explanations = append(explanations, q.blamePipelining, q.blameLostCopy)
+		explanations = append(explanations, q.blamePipelining, q.blameLostCopy, q.blameOversize)
 	case checker.UnsafeTranslation:
 		explanations = append(explanations, q.blameRivalCopiers)
 	case checker.NeverProcessed:
@@ -42,7 +44,7 @@ func (q *inquest) blame(a transfer.Anomaly) blame {
 	case checker.LostWithSite:
 		return q.blameLostSite(a)
 	case checker.Stuck:
-		explanations = append(explanations, q.blamePoison, q.blameSlowLink)
+		explanations = append(explanations, q.blamePoison, q.blameOversize, q.blameSlowLink)
 	}
 	for _, explain := range append(explanations, q.blameKafka) {
 		if b := explain(a); b.cause != CauseBug {
@@ -141,7 +143,7 @@ func (q *inquest) blameTolerance(a transfer.Anomaly) blame {
 	connector := q.scenario.Connect.Connector
 	for _, i := range q.attemptsAt(a.Fingerprint) {
 		attempt := q.route.Attempts[i]
-		if attempt.Failure == "" || connector == nil || !connector.Tolerant {
+		if attempt.Failure == nil || connector == nil || !connector.Tolerant {
 			continue
 		}
 		advice := "connector.errors.tolerance=none"
@@ -149,7 +151,7 @@ func (q *inquest) blameTolerance(a transfer.Anomaly) blame {
 			advice = "connector.errors.deadletterqueue.topic.name=dead-letters"
 		}
 		return told(CauseSettings, []string{advice}, func(s *story) {
-			s.add(attempt.Time, fmt.Sprintf("%s dropped the record, as errors.tolerance=all lets it: %s", attempt.By, attempt.Failure))
+			s.add(attempt.Time, fmt.Sprintf("%s dropped the record, as errors.tolerance=all lets it: %v", attempt.By, attempt.Failure))
 		})
 	}
 	return blameBug()
@@ -280,4 +282,28 @@ func (q *inquest) blamePoison(transfer.Anomaly) blame {
 	}
 	return stall("However often it was restarted, a task failed: "+q.failure.Error()+".",
 		"connector.errors.tolerance=all", "connector.errors.deadletterqueue.topic.name=dead-letters")
+}
+
+// blameOversize looks for a task that fails, however often it is restarted, because what it sends is too large.
+func (q *inquest) blameOversize(a transfer.Anomaly) blame {
+	if q.isSink() {
+		return blameBug()
+	}
+	failure := q.failure
+	if a.Kind != checker.Stuck && q.route.StuckAt == 0 { // the task has got past the record, so that must be the one refused
+		failure = nil
+		for _, i := range q.attemptsAt(a.Fingerprint) {
+			failure = errors.Join(failure, q.route.Attempts[i].Failure)
+		}
+	}
+	sender := q.sender()
+	room := 2 * max(q.scenario.Workload.RecordSize, int(sender.producer.BatchSize), 1<<20)
+	switch {
+	case errors.Is(failure, kerr.RecordListTooLarge):
+		return stall("A task failed, since a batch of its producer was larger than a segment.", fmt.Sprintf("topic.segment.bytes=%d", room))
+	case errors.Is(failure, kerr.MessageTooLarge):
+		return stall("A task failed, since a record was larger than its producer or the topic allows.",
+			fmt.Sprintf("%smax.request.size=%d", sender.producerScope, room), fmt.Sprintf("topic.max.message.bytes=%d", room))
+	}
+	return blameBug()
 }

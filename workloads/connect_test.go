@@ -56,9 +56,10 @@ func TestRiskySettingsOfCopiersAreBlamed(t *testing.T) {
 	}{
 		{checker.Stuck, "connector.errors.tolerance=all", []string{"connect-sink", "workload.poison=10", "connector.errors.tolerance=none"}},
 		{checker.MissingCopy, "connector.errors.deadletterqueue.topic.name=dead-letters", []string{"connect-sink", "workload.poison=10", "connector.errors.deadletterqueue.topic.name="}},
+		{checker.Stuck, "topic.segment.bytes=2097152", []string{"connect-source", "topic.segment.bytes=4096", "workload.record_size=1000", "connector.poll.interval.ms=2000"}},
 		{checker.NeverProcessed, "consumer.auto.offset.reset=earliest", []string{"failover", "mirror.emit.checkpoints.enabled=false", "consumer.auto.offset.reset=latest"}},
 	} {
-		t.Run(string(c.kind), func(t *testing.T) {
+		t.Run(c.advice, func(t *testing.T) {
 			t.Parallel()
 			s := load(t, c.sets[0], append(c.sets[1:], "workload.duration=5s", "workload.rate=30")...)
 			laggard := nemesis.Fault{Kind: nemesis.Pause, Target: "consumer-1,consumer-2"}

@@ -65,7 +65,7 @@ type Attempt struct {
 	Fingerprint    uint64
 	Acknowledged   bool
 	AcknowledgedAt time.Duration
-	Failure        string // why the record was given up, if it was
+	Failure        error // why the record was given up, if it was
 }
 
 // Translation says that a group which has yet to read an origin's place can go on at a copy's.

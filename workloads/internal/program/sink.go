@@ -1,6 +1,7 @@
 package program
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -93,7 +94,7 @@ func (r *sinkRun) DeadLettered(record client.ConsumerRecord) {
 
 func (r *sinkRun) Skipped(record client.ConsumerRecord) {
 	r.sink.route.Attempts = append(r.sink.route.Attempts, transfer.Attempt{
-		Note: r.sink.rig.noteOn(record.Partition, record.Offset, r.run), Fingerprint: fingerprintOf(record.Value), Failure: "its converter refused it",
+		Note: r.sink.rig.noteOn(record.Partition, record.Offset, r.run), Fingerprint: fingerprintOf(record.Value), Failure: errors.New("its converter refused it"),
 	})
 }
 

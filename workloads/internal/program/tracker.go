@@ -44,7 +44,7 @@ func (t *tracker) Sending(from *connect.SourceRecord, record *client.Record) fun
 	return func(receipt client.Receipt, err error) {
 		attempt := &route.Attempts[index]
 		if err != nil {
-			attempt.Failure = err.Error()
+			attempt.Failure = err
 			return
 		}
 		written := t.crew.rig.noteOn(receipt.Partition, receipt.Offset, t.run)
