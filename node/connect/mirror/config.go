@@ -68,16 +68,16 @@ func (c *Config) Flow(source, target string) *Flow {
 func (c *Config) readFlow(r *connect.Reader, source, target string) (flow *Flow) {
 	pair := source + "->" + target + "."
 	names := connect.Settings{"source.cluster.alias": source, "target.cluster.alias": target}
-	layers := []layer{{"", ""}, {source + ".", "source."}, {target + ".", "target."}, {pair, ""}}
+	layers := []layer{{except: needsPrefix}, {from: source + ".", to: "source."}, {from: target + ".", to: "target."}, {from: pair}}
 	derive(r, names, layers, func(derived *connect.Reader) { flow = readFlow(derived) })
 
 	defaults := connect.Settings{"group.id": source + "-mm2", "key.converter": "ByteArrayConverter", "value.converter": "ByteArrayConverter"}
-	workerLayers := []layer{{target + ".", ""}}
+	workerLayers := []layer{{from: target + "."}}
 	for _, storage := range [][2]string{{"offset", "mm2-offsets"}, {"status", "mm2-status"}, {"config", "mm2-configs"}} {
 		defaults[storage[0]+".storage.topic"] = storage[1] + "." + source + ".internal"
 	}
 	for _, common := range []string{"offset.storage", "config.storage", "status.storage", "key.converter", "value.converter", "task", "worker"} {
-		workerLayers = append(workerLayers, layer{common, common})
+		workerLayers = append(workerLayers, layer{from: common, to: common})
 	}
 	derive(r, defaults, workerLayers, func(derived *connect.Reader) {
 		flow.Worker = connect.ReadWorker(derived, connect.Plugins{Connectors: Plugins(c.clusters)})
@@ -93,7 +93,16 @@ func (c *Config) readFlow(r *connect.Reader, source, target string) (flow *Flow)
 }
 
 // layer takes the settings that have one prefix, and gives them another.
-type layer struct{ from, to string }
+type layer struct {
+	from, to string
+	except   func(name string) bool
+}
+
+// needsPrefix reports whether Kafka heeds a connector's setting only behind an alias or a flow, as it does those of clients.
+func needsPrefix(name string) bool {
+	scope, _, _ := strings.Cut(name, ".")
+	return slices.Contains([]string{"producer", "consumer", "source", "target"}, scope) && name != "consumer.poll.timeout.ms"
+}
 
 // derive lays layers over a base, and has them read. It returns those that were
 // asked for, and tells r of them and of their mistakes under the names that r has.
@@ -102,7 +111,9 @@ func derive(r *connect.Reader, base connect.Settings, layers []layer, read func(
 	for _, l := range layers {
 		// unordered: it fills maps, and one layer has each name once
 		for name, value := range r.Settings().Below(l.from) {
-			settings[l.to+name], origins[l.to+name] = value, append(origins[l.to+name], l.from+name)
+			if l.except == nil || !l.except(name) {
+				settings[l.to+name], origins[l.to+name] = value, append(origins[l.to+name], l.from+name)
+			}
 		}
 	}
 	derived, asked := settings.Reader(), connect.Settings{}

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kafsim/kafsim/node/client"
+	"github.com/kafsim/kafsim/node/config"
 	"github.com/kafsim/kafsim/node/connect"
 	"github.com/kafsim/kafsim/node/connect/internal/testbed"
 )
@@ -122,5 +123,15 @@ func TestMistakesAreNamedAsTheFileHasThem(t *testing.T) {
 		reader := bothWays.With(change).Reader()
 		ReadConfig(reader, nil)
 		assert.ErrorContains(t, reader.Err(), want)
+	}
+}
+
+func TestAClientsSettingCountsOnlyBehindAnAlias(t *testing.T) {
+	for name, want := range map[string]config.Isolation{
+		"consumer.isolation.level": config.ReadUncommitted, "B.consumer.isolation.level": config.ReadUncommitted,
+		"A.consumer.isolation.level": config.ReadCommitted, "A->B.consumer.isolation.level": config.ReadCommitted,
+	} {
+		c := ReadConfig(bothWays.With(connect.Settings{name: "read_committed"}).Reader(), nil)
+		assert.Equal(t, want, c.Flow("A", "B").sourceConsumer.Isolation, name)
 	}
 }
