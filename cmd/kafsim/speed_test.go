@@ -50,6 +50,9 @@ func BenchmarkRun(b *testing.B) {
 	for _, row := range []struct{ name, arguments string }{
 		{"calm", "--faults none --duration 600s --seed 1"},
 		{"exactly-once-calm", "exactly-once --faults none --duration 600s --seed 1"},
+		{"connect-source-calm", "connect-source --faults none --duration 600s --seed 1"},
+		{"connect-sink-calm", "connect-sink --faults none --duration 600s --seed 1"},
+		{"mirror-calm", "mirror --faults none --duration 600s --seed 1"},
 		{"faults", "--seeds 100 --jobs 1"},
 		{"torture", "torture --seeds 100 --jobs 1"},
 		{"large", "--seed 1 --set cluster.brokers=30 --set topic.partitions=3000 --set workload.producers=150 --set workload.consumers=150"},

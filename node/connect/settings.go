@@ -196,30 +196,28 @@ func (r *Reader) Bool(name string, initial bool) bool {
 
 // Producer lays the settings below each prefix, in turn, over a base and Kafka's defaults.
 func (r *Reader) Producer(base Settings, prefixes ...string) config.Producer {
-	return r.client(config.ScopeProducer, base, prefixes).Producer
+	return readClient(r, base, prefixes, config.ResolveProducer)
 }
 
 // Consumer is like Producer.
 func (r *Reader) Consumer(base Settings, prefixes ...string) config.Consumer {
-	return r.client(config.ScopeConsumer, base, prefixes).Consumer
+	return readClient(r, base, prefixes, config.ResolveConsumer)
 }
 
-func (r *Reader) client(scope config.Scope, base Settings, prefixes []string) *config.Resolved {
-	entries := config.Values{scope: base}.Entries(config.Source{})
+func readClient[C any](r *Reader, base Settings, prefixes []string, resolve func(map[string]string) (C, map[string]string, error)) C {
 	for _, prefix := range prefixes {
-		entries = append(entries, config.Values{scope: r.settings.Below(r.prefix + prefix)}.Entries(config.Source{})...)
+		base = base.With(r.settings.Below(r.prefix + prefix))
 	}
-	resolved, err := config.Resolve(entries...)
+	client, heeded, err := resolve(base)
 	if err != nil {
 		r.Refuse(strings.Join(prefixes[max(len(prefixes)-1, 0):], "")+"*", "holds a mistake: "+err.Error())
-		return &config.Resolved{Producer: config.DefaultProducer(), Consumer: config.DefaultConsumer()}
 	}
-	for _, name := range slices.Sorted(maps.Keys(resolved.Values[scope])) {
+	for _, name := range slices.Sorted(maps.Keys(heeded)) {
 		for _, prefix := range prefixes {
 			r.notes.asked = append(r.notes.asked, r.prefix+prefix+name)
 		}
 	}
-	return resolved
+	return client
 }
 
 // Connection reads the timeouts and backoffs that all of a worker's clients share, as a base for Producer and Consumer.
