@@ -39,6 +39,7 @@ var edits = []edit{
 	{"runtime/rand.go", "func rand() uint64 {", 1, "@ if value, replaced := batonRand(); replaced { return value };"},
 	{"crypto/internal/sysrand/rand.go", "func Read(b []byte) {", 1, "@ if kafsimRead(b) { return };"},
 	{"runtime/mgc.go", "if poolcleanup != nil {", 1, "if poolcleanup != nil && baton.bubble == nil && !solo.on {"},
+	{"runtime/mgc.go", "\t\tGosched()", 4, "goschedguarded()"}, // runtime.GC keeps the turn, however long the sweep takes
 
 	// The order of maps.
 	{"runtime/alg.go", "bootstrapRand()", 2, "batonHashKey(i)"},
