@@ -1,7 +1,8 @@
 GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
+EXAMPLES ?= -short
 
-.PHONY: build dist docs test lint bench defects soak conformance interop realcluster slurm
+.PHONY: build dist docs test lint examples bench defects soak conformance interop realcluster slurm
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -23,8 +24,17 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	cd conformance && $(GOLANGCI_LINT) run --build-tags interop,realcluster ./...
 
+# franz-go under `go test`, and the examples under `kafsim test`. With EXAMPLES=-v it runs the figures of docs/testing.md.
+examples:
+	$(GOLANGCI_LINT) run --build-tags synctests .
+	cd examples && $(GOLANGCI_LINT) run --build-tags synctests,acceptance ./...
+	go test -tags synctests -run Franz .
+	go -C examples test -tags synctests ./payments -kafsim.seeds 2
+	go -C examples test -tags acceptance -count=1 -timeout 0 ./acceptance $(EXAMPLES)
+
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./cmd/kafsim
+	go -C examples test -tags synctests -run '^$$' -bench . -benchtime 1x ./speed
 
 # How soon the search finds each historic defect, as the table of docs/torture.md.
 defects:
