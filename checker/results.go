@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kafsim/kafsim/node/event"
 )
@@ -60,7 +61,7 @@ func Results(want Expected, records []Committed) (anomalies []Anomaly) {
 		record := last[key]
 		anomalies = append(anomalies, Anomaly{
 			Kind: kind, Count: 1, Partition: record.Partition, Offset: record.Offset, OffsetLast: record.Offset,
-			Stream: &StreamFault{Topic: want.Topic, Key: record.Key}, Detail: fmt.Sprintf("In %s, key %.80q %s.", want.Topic, key, detail),
+			Stream: &StreamFault{Topic: want.Topic, Key: record.Key}, Detail: fmt.Sprintf("In %s, key %s %s.", want.Topic, quoted(key), detail),
 		})
 	}
 	return anomalies
@@ -86,7 +87,7 @@ func compareRows(wanted, got []string, isTable bool) (Kind, string) {
 		return "", ""
 	case !isTable:
 		times := len(slices.DeleteFunc(slices.Clone(got), func(value string) bool { return value != values[at] }))
-		return WrongResult, fmt.Sprintf("has the result %.200q %s, but a sequential evaluation of the input gives it %s", values[at], howOften(times), howOften(times-balance[values[at]]))
+		return WrongResult, fmt.Sprintf("has the result %s %s, but a sequential evaluation of the input gives it %s", quoted(values[at]), howOften(times), howOften(times-balance[values[at]]))
 	}
 	kind := WrongResult
 	if len(got) == 1 && len(wanted) == 1 && exceeds(got[0], wanted[0]) {
@@ -112,5 +113,13 @@ func valueText(values []string) string {
 	if len(values) == 0 {
 		return "no value"
 	}
-	return fmt.Sprintf("%.200q", values[0])
+	return quoted(values[0])
+}
+
+// quoted spares JSON its escapes.
+func quoted(text string) string {
+	if strings.Contains(text, `"`) {
+		return fmt.Sprintf("%#.200q", text)
+	}
+	return fmt.Sprintf("%.200q", text)
 }

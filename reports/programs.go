@@ -39,6 +39,11 @@ func trafficOf(w scenario.Workload) string {
 		return fmt.Sprintf("%s, %s; old records expire or are deleted", clients, load)
 	case scenario.Streams:
 		return fmt.Sprintf("%s, %s a second; consumers count and join with state stores, under %s", clients, count(w.Rate, "record"), cmp.Or(w.Guarantee, streams.AtLeastOnce))
+	case scenario.KSQL:
+		if load = count(w.Rate, "record") + " a second"; w.Input != "" {
+			load = "the given input"
+		}
+		return fmt.Sprintf("%s, %s; consumers run a script of SQL, under %s", clients, load, cmp.Or(w.Guarantee, streams.AtLeastOnce))
 	case scenario.SchemaRegistry:
 		return fmt.Sprintf("%s, %s a second; producers keep changing their schemas, and consumers decode each record", clients, count(w.Rate, "record"))
 	}

@@ -64,7 +64,7 @@ func run(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule, watch fun
 	verdict := checker.Check(t.recorder.Finish())
 	result.Records.add(verdict.Counts)
 	t.chronicle.anomalies = slices.Concat(verdict.Anomalies, t.rig.Anomalies, t.replication.Anomalies())
-	result.Inconclusive = cmp.Or(verdict.Inconclusive, t.replication.Inconclusive())
+	result.Inconclusive = cmp.Or(t.rig.Doubt, verdict.Inconclusive, t.replication.Inconclusive())
 	result.Findings = t.findings(t.chronicle.anomalies)
 	t.judgeAbroad(&result)
 	t.judgeCopies(&result)

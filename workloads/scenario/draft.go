@@ -167,7 +167,11 @@ func (d *draft) setting(scope config.Scope, name string, entries *[]config.Entry
 			}
 			words = append(words[:i], item.Text)
 		}
-		*entries = append(*entries, config.Entry{Scope: scope, Name: name, Value: strings.Join(words, ","), Source: d.source(node)})
+		entry, err := readScriptFile(config.Entry{Scope: scope, Name: name, Value: strings.Join(words, ","), Source: d.source(node)}, filepath.Dir(d.path))
+		if err != nil {
+			return node.Refuse("%v", err)
+		}
+		*entries = append(*entries, entry)
 		return nil
 	}
 }

@@ -34,7 +34,7 @@ func (s *Scenario) knobs() []knob {
 		{scopeWorkload, "record_size", setNumber(&w.RecordSize, recordSizeMin, recordSizeMax)},
 		{scopeWorkload, "keys", setNumber(&w.Keys, 0, keysMax)},
 		{scopeWorkload, "duration", setSpan(&w.Duration, durationShortest, durationLongest)},
-	}, slices.Concat(c.Registry.knobs(), w.knobs(), w.Streaming.knobs(), s.connectKnobs())...)
+	}, slices.Concat(c.Registry.knobs(), w.knobs(), w.Streaming.knobs(), w.Script.knobs(), s.connectKnobs())...)
 }
 
 func (t *Topic) knobs() []knob {
@@ -60,7 +60,10 @@ func turn(knobs []knob, entries []config.Entry) (turned, error) {
 		i := slices.IndexFunc(knobs, func(k knob) bool { return k.scope == entry.Scope && k.name == entry.Name })
 		switch {
 		case i >= 0:
-			if err := knobs[i].set(strings.TrimSpace(entry.Value)); err != nil {
+			if !strings.HasSuffix(entry.Name, inline) { // whose errors count its lines
+				entry.Value = strings.TrimSpace(entry.Value)
+			}
+			if err := knobs[i].set(entry.Value); err != nil {
 				return turned{}, fmt.Errorf("%s: %s.%s %w", entry.Source, entry.Scope, entry.Name, err)
 			}
 			result.sources[entry.Name] = entry.Source

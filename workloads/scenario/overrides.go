@@ -54,6 +54,9 @@ func (o Overrides) entries() ([]config.Entry, error) {
 	}
 	for _, assignment := range o.Sets {
 		entry, err := parseSet(assignment)
+		if err == nil {
+			entry, err = readScriptFile(entry, ".")
+		}
 		if err != nil {
 			return nil, err
 		}

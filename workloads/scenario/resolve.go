@@ -57,18 +57,23 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 	if err := s.Cluster.complete(sourceOf); err != nil {
 		return nil, err
 	}
-	topics := d.topics
-	if len(topics) == 0 {
+	topics, shape := d.topics, reference.topics[0].entries
+	if s.Workload.Program == KSQL {
+		if topics, err = s.scriptTopics(topics, slices.Concat(shape, own.rest), overridden.rest, sourceOf(nameSQL+inline)); err != nil {
+			return nil, err
+		}
+		shape = append(anyTimestamp(), shape...)
+	} else if len(topics) == 0 {
 		topics = []topicDraft{{name: reference.topics[0].name}}
 	}
 	if topics, err = s.resolveConnect(topics, &own.rest, &overridden.rest); err != nil {
 		return nil, err
 	}
-	if err := s.resolveTopics(topics, slices.Concat(reference.topics[0].entries, own.rest), slices.Concat(overridden.rest, mode)); err != nil {
+	if err := s.resolveTopics(topics, slices.Concat(shape, own.rest), slices.Concat(overridden.rest, mode)); err != nil {
 		return nil, err
 	}
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
-	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
+	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkScript(sourceOf), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
 		return nil, err
 	}
 	if err := d.resolveSchedule(s); err != nil {

@@ -51,7 +51,7 @@ func (s *Streaming) knobs() []knob {
 }
 
 // UsesStreams reports whether the program's consumers are instances of a stream processor.
-func (p Program) UsesStreams() bool { return p == Streams }
+func (p Program) UsesStreams() bool { return p == Streams || p == KSQL }
 
 // StreamsSettings are those of each instance. The internal topics are like the first topic.
 func (s *Scenario) StreamsSettings() streams.Settings {

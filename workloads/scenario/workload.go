@@ -53,6 +53,7 @@ type Application struct {
 	ScanPause nemesis.Duration `json:"scan_pause"`
 
 	Streaming
+	Script
 
 	// Poison is the percentage of a sink's records that are not in its converter's format.
 	Poison int `json:"poison,omitempty"`
@@ -106,7 +107,7 @@ func usualApplication() Application {
 
 func (a *Application) knobs() []knob {
 	return []knob{
-		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, Streams, SchemaRegistry,
+		{scopeWorkload, "program", setChoice(&a.Program, Queue, Group, Txn, ExactlyOnce, Bank, Compaction, Retention, Streams, KSQL, SchemaRegistry,
 			ConnectSource, ConnectSink, Mirror, Failover)},
 		{scopeWorkload, "warm_up", setBool(&a.WarmUp)},
 		{scopeWorkload, "resend", setBool(&a.Resend)},

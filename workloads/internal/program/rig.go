@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ func New(rig *Rig) (Program, error) {
 		return newLifecycle(rig), nil
 	case scenario.Streams:
 		return newForum(rig), nil
+	case scenario.KSQL:
+		return newScripted(rig)
 	case scenario.SchemaRegistry:
 		return newEvolution(rig), nil
 	case scenario.ConnectSource:
@@ -85,6 +88,8 @@ type Rig struct {
 	CutOff func()
 	// Anomalies are those that the program's own checkers have found.
 	Anomalies []checker.Anomaly
+	// Doubt says why the run proves nothing, if the program knows of a reason.
+	Doubt string
 	// Trail is nil unless the program is a stream processor.
 	Trail *Trail
 
@@ -121,6 +126,10 @@ func (r *Rig) hasTopic(name string) bool {
 
 // Report adds anomalies to the verdict.
 func (r *Rig) Report(anomalies ...checker.Anomaly) { r.Anomalies = append(r.Anomalies, anomalies...) }
+
+func (r *Rig) doubt(format string, details ...any) {
+	r.Doubt = cmp.Or(r.Doubt, fmt.Sprintf(format, details...))
+}
 
 func (r *Rig) announce() { r.progress.Notify() }
 

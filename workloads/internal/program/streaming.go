@@ -21,8 +21,9 @@ import (
 type streamJob struct {
 	// topology is called for each instance, so that its serdes may hold clients.
 	topology func(*instance) *streams.Topology
-	// partitions has the numbers of those outputs that do not take the first topic's.
+	// partitions and replicas have the numbers of those outputs that do not take the first topic's.
 	partitions map[string]int32
+	replicas   map[string]int16
 	// record makes the next input, or reports that there is none. It may change the topic.
 	record func(w *writer, topic string) (client.Record, bool)
 	// evaluate is the oracle, and may block. It gets the committed input in an order that keeps each partition's,
@@ -68,10 +69,14 @@ func newStreaming(rig *Rig, job streamJob) *streaming {
 
 func (p *streaming) write(w *writer, topic string) {
 	if record, more := p.job.record(w, topic); more {
-		w.payloads.identify(p.rig.Recorder.NextRecord())
-		record.Headers = slices.Concat(w.payloads.headers, record.Headers)
-		w.sendRecord(record, nil)
+		p.send(w, record, nil)
 	}
+}
+
+func (p *streaming) send(w *writer, record client.Record, done func(error)) {
+	w.payloads.identify(p.rig.Recorder.NextRecord())
+	record.Headers = slices.Concat(w.payloads.headers, record.Headers)
+	w.sendRecord(record, done)
 }
 
 func (p *streaming) Prepare(deadline time.Duration) error {
@@ -104,7 +109,10 @@ func (p *streaming) createOutputs() error {
 	maps.Copy(settings, first.Settings)
 	maps.Copy(settings, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"})
 	for _, name := range p.plan.Outputs() {
-		topic := client.NewTopic{Name: name, Partitions: cmp.Or(p.job.partitions[name], int32(first.Partitions)), ReplicationFactor: int16(first.Replicas), Settings: settings}
+		topic := client.NewTopic{
+			Name: name, Settings: settings,
+			Partitions: cmp.Or(p.job.partitions[name], int32(first.Partitions)), ReplicationFactor: cmp.Or(p.job.replicas[name], int16(first.Replicas)),
+		}
 		if err := admin.CreateTopics(topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return fmt.Errorf("an output could not be created: %w", err)
 		}

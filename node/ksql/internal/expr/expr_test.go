@@ -86,3 +86,11 @@ func TestNoExpressionPanics(t *testing.T) {
 	})
 	assert.Greater(t, valid, 400)
 }
+
+func TestTheDocsListEveryFunction(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/ksql.md")
+	require.NoError(t, err)
+	for _, name := range append(Scalars(), Aggregates()...) {
+		assert.True(t, strings.Contains(string(page), "`"+name+"`"), name)
+	}
+}
