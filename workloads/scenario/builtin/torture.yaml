@@ -178,6 +178,25 @@ vary:
         - {name: payments, replicas: 3}
       vary:
         workload.groups: [1, 1, 2]
+        sql:
+          - {}
+          - {}
+          - topics:
+              - {name: orders, replicas: 3}
+              - {name: buyers, replicas: 3}
+            topic: {partitions: 2, segment.ms: 2000, min.cleanable.dirty.ratio: 0.1}
+            workload:
+              program: ksql
+              processing.guarantee: exactly_once_v2
+              commit.interval.ms: 300
+              rate: 15
+              keys: 4
+              duration: 10s
+              sql_text: |
+                CREATE STREAM orders (buyer STRING KEY, amount INT) WITH (KAFKA_TOPIC='orders', VALUE_FORMAT='JSON');
+                CREATE TABLE buyers (name STRING PRIMARY KEY, town STRING) WITH (KAFKA_TOPIC='buyers', VALUE_FORMAT='DELIMITED');
+                CREATE TABLE takings AS SELECT IFNULL(town, '?') AS town, COUNT(*), SUM(amount) FROM orders LEFT JOIN buyers ON buyer = name
+                  WINDOW TUMBLING (SIZE 2 SECONDS, GRACE PERIOD 1 SECOND) GROUP BY IFNULL(town, '?');
     - workload: {program: exactly-once, promise: once, aborts: 10, consumers: 3}
       topics:
         - {name: orders, replicas: 3}
