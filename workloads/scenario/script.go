@@ -34,7 +34,8 @@ type Script struct {
 }
 
 func (s *Script) knobs() []knob {
-	unread := func(string) error { return errors.New("must name a file") } // readScriptFile has replaced any that does
+	// readScriptFile has replaced each entry that does name one.
+	unread := setter{takes: typed("string"), set: func(string) error { return errors.New("must name a file") }}
 	return []knob{
 		{scopeWorkload, nameSQL, unread}, {scopeWorkload, nameSQL + inline, setText(&s.SQL)},
 		{scopeWorkload, nameInput, unread}, {scopeWorkload, nameInput + inline, setText(&s.Input)},
