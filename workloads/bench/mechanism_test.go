@@ -38,6 +38,12 @@ func TestBatchesGrowUnderLoadWithoutLinger(t *testing.T) {
 	assert.Greater(t, batches[2], 4*batches[1])
 }
 
+// Sixteen records leave a batch just short of batch.size, and the partitioner must not strand the next in one of its own.
+func TestRecordsWithoutKeysFillTheirBatches(t *testing.T) {
+	plan := with(lightPlan(t, 5000, "linger.ms=20"), "topic.partitions=6", "workload.keys=0", "workload.record_size=1000")
+	assert.Greater(t, column(t, run(t, plan), bench.RecordsPerBatch)[0], 14.0)
+}
+
 // The link carries a tenth of the load, and takes over 100 ms to free the memory of one batch.
 func TestAFullBufferBlocksAndThenTimesOut(t *testing.T) {
 	plan := with(lightPlan(t, 10_000, "max.block.ms=60000,20"), "producer.buffer.memory=65536", "producer.acks=1", "topic.replicas=1", "topic.min.insync.replicas=1")

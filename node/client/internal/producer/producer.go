@@ -100,13 +100,15 @@ func (p *Producer) Append(topic *Topic, index int32, r record.Record, listener L
 	if err := p.Accepting(); err != nil {
 		return index, err
 	}
-	sticky := index == Sticky
-	if sticky {
-		index = topic.stick(p.cluster.Random, p.settings.BatchSize)
-	}
 	size := record.SizeUpperBound(r)
 	if size > int(p.settings.RequestBytesMax) {
 		return index, fmt.Errorf("a record of %d bytes exceeds max.request.size: %w", size, kerr.MessageTooLarge)
+	}
+	sticky := index == Sticky
+	if sticky {
+		if index = topic.stick(p.cluster.Random, p.settings.BatchSize, r); topic.stickyBytes == 0 {
+			p.wake() // the last batch of the partition before may have been closed
+		}
 	}
 	q := topic.queue(index)
 	b, err := p.batchWithRoom(q, r, max(size, int(p.settings.BatchSize)), deadline)

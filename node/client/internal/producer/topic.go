@@ -87,12 +87,11 @@ func (t *Topic) candidates() []int32 {
 }
 
 // stick stays with one partition for batchSize bytes, or for up to twice that
-// rather than leave a batch half full (KIP-794).
-func (t *Topic) stick(random *sim.Rand, batchSize int32) int32 {
+// while next fits in its last batch, rather than leave that half full (KIP-794).
+func (t *Topic) stick(random *sim.Rand, batchSize int32, next record.Record) int32 {
 	if t.stickyIndex != Sticky && int(t.stickyIndex) < len(t.Metadata.Partitions) {
-		waiting := t.queue(t.stickyIndex).waiting
 		limit := int(batchSize)
-		if len(waiting) > 0 && !waiting[len(waiting)-1].full() {
+		if t.queue(t.stickyIndex).lastWithRoom(next) != nil {
 			limit *= 2
 		}
 		if t.stickyBytes < limit {
