@@ -1,10 +1,10 @@
 package traffic
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -23,7 +23,7 @@ const (
 
 // Payloads are the values of records. Concurrent runs may share them.
 type Payloads struct {
-	lines  [][]byte // of a user's file
+	lines  []string // of a user's file
 	events []byte   // otherwise: text, from which values of any size are cut in turn
 	// Of the lines.
 	mean, longest int
@@ -45,17 +45,17 @@ func Events() *Payloads {
 	return &Payloads{events: events}
 }
 
-// ReadPayloads takes each line of a file as a value.
+// ReadPayloads takes each line of a text file as a value.
 func ReadPayloads(path string) (*Payloads, error) {
-	content, err := text.ReadBytes(path, fileSizeMax)
+	content, err := text.ReadFile(path, fileSizeMax)
 	if err != nil {
 		return nil, err
 	}
 	p, total := &Payloads{}, 0
-	for line := range bytes.Lines(content) {
-		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 {
+	for line := range strings.SplitSeq(content, "\n") {
+		if line != "" {
 			p.lines, total = append(p.lines, line), total+max(len(line), stampBytes)
-			p.longest, p.checksum = max(p.longest, len(line)), p.checksum*31+xxhash.Sum64(line)
+			p.longest, p.checksum = max(p.longest, len(line)), p.checksum*31+xxhash.Sum64String(line)
 		}
 	}
 	if p.lines == nil {
