@@ -26,6 +26,8 @@ type Profile struct {
 	SyncLatency sim.Latency
 	Bandwidth   sim.Bandwidth
 	Capacity    int64 // bytes; zero means no limit
+	// DirSync is the mount option: creates, renames and removals are safe at once. So a removed file takes no more memory.
+	DirSync bool
 }
 
 // SSD is a cloud server's local solid-state disk.

@@ -186,6 +186,17 @@ func TestRenameIsAtomicAndDurableOnceSynced(t *testing.T) {
 	require.Positive(t, undone)
 }
 
+func TestDirSyncUndoesNoRemoval(t *testing.T) {
+	for seed := range uint64(20) {
+		b := newBench(t, seed, disk.Profile{DirSync: true})
+		b.write("file", []byte("data")).Sync()
+		b.RunFor(time.Second)
+		require.NoError(t, b.fs.Remove("file"))
+		b.cyclePower()
+		require.Empty(t, b.fs.Files(""))
+	}
+}
+
 func TestStallHoldsSyncsAndWaiters(t *testing.T) {
 	b := newBench(t, 1, disk.SSD())
 	var done []string

@@ -38,7 +38,9 @@ func (d *Disk) changeNames(bindings ...binding) {
 		d.bind(b)
 		d.world.Trace(d.place^sim.Place(b.path), nil)
 	}
-	d.journal = append(d.journal, entry)
+	if !d.profile.DirSync {
+		d.journal = append(d.journal, entry)
+	}
 }
 
 func (d *Disk) bind(b binding) {

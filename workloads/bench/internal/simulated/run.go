@@ -102,7 +102,7 @@ func (r *run) build() (err error) {
 	r.cluster, err = node.NewCluster(r.world, r.network, node.Options{
 		Brokers: s.Cluster.Brokers, Controllers: s.Cluster.Controllers, Dedicated: s.Cluster.Dedicated, Racks: s.Cluster.Racks,
 		Config: r.brokerSettings(), Events: r.observe, Metered: true,
-		Disk: disk.Profile{SyncLatency: latency(r.profile.Disk.Sync), Bandwidth: sim.Bandwidth(r.profile.Disk.Bandwidth)},
+		Disk: disk.Profile{SyncLatency: latency(r.profile.Disk.Sync), Bandwidth: sim.Bandwidth(r.profile.Disk.Bandwidth), DirSync: true},
 	})
 	if err != nil {
 		return err

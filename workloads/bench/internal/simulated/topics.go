@@ -47,6 +47,15 @@ func (r *run) brokerSettings() config.Broker {
 	return settings
 }
 
+// batchBytesMax is what a segment must have room for.
+func (r *run) batchBytesMax(topic config.Topic) int32 {
+	const overhead = 1024 // of a batch with one record
+	if r.Compressed() || topic.Compression != config.CompressionProducer {
+		return topic.MessageBytesMax
+	}
+	return int32(min(int(topic.MessageBytesMax), max(int(r.Scenario.Producer.BatchSize), r.RecordSizeMax()+overhead)))
+}
+
 func (r *run) createTopics(admin *client.Admin) error {
 	for _, topic := range r.Scenario.Topics {
 		settings := map[string]string{}
@@ -54,7 +63,7 @@ func (r *run) createTopics(admin *client.Admin) error {
 			resolved, _ := r.Scenario.Broker.Topic.With(topic.Settings) // they have been resolved
 			replicas, _ := r.replicas()
 			settings["cleanup.policy"] = "delete"
-			settings["segment.bytes"] = strconv.Itoa(int(min(resolved.SegmentBytes, max(int32(keptBytesMax/2/replicas), resolved.MessageBytesMax))))
+			settings["segment.bytes"] = strconv.Itoa(int(min(resolved.SegmentBytes, max(int32(keptBytesMax/2/replicas), r.batchBytesMax(resolved)))))
 		}
 		err := admin.CreateTopics(client.NewTopic{Name: topic.Name, Partitions: int32(topic.Partitions), ReplicationFactor: int16(topic.Replicas), Settings: settings})
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
