@@ -56,10 +56,14 @@ var figureColumns = [...][]figureColumn{{
 	{"compr.", "ratio", bench.CompressionRatio, plainFigure},
 	{"network", "MB/s", bench.NetworkBytes, megabytes},
 	{"across", "racks", bench.CrossRackBytes, megabytes},
+}}
+
+// spreadColumns end the second table, if there were several runs.
+var spreadColumns = []figureColumn{
 	{"spread", "rate", bench.RecordsPerSecond, spread},
 	{"e2e", "p50", bench.EndToEndP50, spread},
 	{"", "p99", bench.EndToEndP99, spread},
-}}
+}
 
 // figureTable has a heading of two lines.
 type figureTable struct {
@@ -95,6 +99,9 @@ func benchTables(r *bench.Result) (tables []figureTable) {
 		table, grid := figureTable{Above: []string{""}, Below: []string{"#"}}, r.Grid
 		if n > 0 {
 			grid = nil
+		}
+		if n > 0 && r.Seeds > 1 {
+			all = slices.Concat(all, spreadColumns)
 		}
 		for _, axis := range grid {
 			middle := strings.LastIndexByte(axis.Name[:len(axis.Name)*2/3+1], '.') + 1

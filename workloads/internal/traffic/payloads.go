@@ -53,7 +53,7 @@ func ReadPayloads(path string) (*Payloads, error) {
 	}
 	p, total := &Payloads{}, 0
 	for line := range strings.SplitSeq(content, "\n") {
-		if line != "" {
+		if strings.TrimSpace(line) != "" {
 			p.lines, total = append(p.lines, line), total+max(len(line), stampBytes)
 			p.longest, p.checksum = max(p.longest, len(line)), p.checksum*31+xxhash.Sum64String(line)
 		}
