@@ -152,6 +152,18 @@ func marshal(t *testing.T, result *bench.Result) string {
 	return string(content)
 }
 
+// The file is a benchmark of Apache Kafka on an overloaded machine. It never changes.
+func TestAResultOfFormatOneIsReadForGood(t *testing.T) {
+	cells, err := bench.ReadMeasured("testdata/measured-1.json")
+	require.NoError(t, err)
+	require.Len(t, cells, 2)
+	assert.Equal(t, map[string]string{"acks": "all", "rate": "200"}, cells[0].Settings)
+	assert.True(t, cells[0].Overloaded)
+	assert.Equal(t, bench.Max, cells[1].Rate)
+	assert.Equal(t, bench.Figure{Value: 982.022, Low: 970.699, High: 993.345}, cells[1].Figures[bench.RecordsPerSecond])
+	assert.NotContains(t, cells[1].Figures, bench.Lost)
+}
+
 // The "real" cells are simulated on slower hardware, so the right answer is known.
 func TestCalibrationFindsSlowerHardware(t *testing.T) {
 	plan := with(lightPlan(t, 0, "rate=serial", "acks=1,all"), "producer.linger.ms=0")

@@ -13,11 +13,26 @@ import (
 func TestVersionOneIsReadForGood(t *testing.T) {
 	p, err := hardware.Load("testdata/version-1.yaml")
 	require.NoError(t, err)
-	assert.Equal(t, hardware.Time(1500*time.Microsecond), p.Network.AcrossRacks.Base)
-	assert.Equal(t, hardware.Bandwidth(1_250_000_000), p.Network.Bandwidth)
-	assert.Zero(t, p.Network.AcrossRacksBandwidth)
-	assert.Equal(t, hardware.Size(2<<20), p.Network.SocketBuffer)
-	assert.Equal(t, hardware.Miss{Count: 2, Median: 5, Worst: 7}, p.Accuracy.Throughput)
+	const us, ms = hardware.Time(time.Microsecond), hardware.Time(time.Millisecond)
+	assert.Equal(t, hardware.Profile{
+		Version: 1, Name: "rack-room", Description: "Every key of version 1. This file never changes.",
+		Network: hardware.Network{
+			WithinRack: hardware.Delay{Base: 50 * us, Jitter: 20 * us, Tail: 5 * us}, AcrossRacks: hardware.Delay{Base: 1500 * us, Jitter: 100 * us},
+			Bandwidth: 1_250_000_000, SocketBuffer: 2 << 20,
+		},
+		Disk: hardware.Disk{Sync: hardware.Delay{Base: 4 * ms, Jitter: 2 * ms, Tail: ms}, Bandwidth: 150e6, Dirty: 1e9},
+		CPU: hardware.CPU{
+			Cores: 4, Shared: true, Wake: 5 * us,
+			Broker: hardware.Broker{Request: 90 * us, Batch: 20 * us, Record: 80, KiB: 2 * us},
+			Client: hardware.Client{Request: 50 * us, Record: 700, KiB: 400},
+			Gzip:   hardware.Codec{Compress: 30 * us, Decompress: 5 * us}, Snappy: hardware.Codec{Compress: 3 * us, Decompress: 2 * us},
+			LZ4: hardware.Codec{Compress: 3 * us, Decompress: us}, Zstd: hardware.Codec{Compress: 6 * us, Decompress: 2 * us},
+		},
+		Accuracy: &hardware.Accuracy{
+			Cells: 4, Latency: hardware.Miss{Count: 4, Median: 10, Worst: 20}, Throughput: hardware.Miss{Count: 2, Median: 5, Worst: 7},
+			Batch: hardware.Miss{Count: 4, Median: 1, Worst: 3}, Requests: hardware.Miss{Count: 4, Median: 2, Worst: 4},
+		},
+	}, p)
 }
 
 func TestAProfileIsReadAsItWasWritten(t *testing.T) {
