@@ -20,7 +20,7 @@ import (
 // The traffic of a benchmark that names no scenario. That of the reference scenario is too light to fill a batch.
 const (
 	DefaultRate       Rate = 20_000
-	DefaultRecordSize      = 1000
+	DefaultRecordSize int  = 1000
 )
 
 const (

@@ -120,14 +120,14 @@ func inPlainWords(err error) string {
 }
 
 func (p *Profile) validate() error {
-	const coresMax, bufferMin, bufferMax, recordCostMin = 1024, 1 << 10, 1 << 30, 10 * time.Nanosecond
+	const coresMax, bufferMin, bufferMax, recordCostLeast = 1024, 1 << 10, 1 << 30, 10 * time.Nanosecond
 	switch {
 	case p.CPU.Cores < 1 || p.CPU.Cores > coresMax:
 		return fmt.Errorf("cpu.cores must be from 1 to %d", coresMax)
 	case p.Network.SocketBuffer < bufferMin || p.Network.SocketBuffer > bufferMax:
 		return errors.New("network.socket_buffer must be from 1KiB to 1GiB")
-	case time.Duration(p.CPU.Client.Record) < recordCostMin:
-		return fmt.Errorf("cpu.client.record must be at least %v, or a producer would have no highest rate", recordCostMin)
+	case time.Duration(p.CPU.Client.Record) < recordCostLeast:
+		return fmt.Errorf("cpu.client.record must be at least %v, or a producer would have no highest rate", recordCostLeast)
 	case p.Network.WithinRack.Base == 0 || p.Network.AcrossRacks.Base == 0:
 		return errors.New("the base of a network's delay must be above zero")
 	}

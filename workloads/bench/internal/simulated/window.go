@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	warmUpMin = 200 * time.Millisecond
+	warmUpShortest = 200 * time.Millisecond
 	// fillTimeMax bounds the wait for a flood to fill the producers' buffers.
-	fillTimeMax = 5 * time.Second
-	windowMin   = time.Second
+	fillTimeMax    = 5 * time.Second
+	windowShortest = time.Second
 	// A window is long enough for this many records and this many pulses, unless it is heavy before that.
 	recordsMin, pulsesMin = 2000, 40
 	// heavyBytes is about a second of the simulator's own time, with recordWeight added for each record.
@@ -32,12 +32,12 @@ func (r *run) settlingTime() time.Duration {
 func (r *run) plannedTimes() (warmUp, window time.Duration) {
 	pulse := r.Pulse() + 2*r.roundTrip()
 	if window = r.Window; window == 0 {
-		window = max(windowMin, pulsesMin*pulse)
+		window = max(windowShortest, pulsesMin*pulse)
 		if r.Rate > 0 {
 			window = max(window, min(recordsMin*time.Second/time.Duration(r.Rate), time.Minute))
 		}
 	}
-	return warmUpMin + 4*pulse, window
+	return warmUpShortest + 4*pulse, window
 }
 
 // measure lets the traffic warm up, and then samples it.
