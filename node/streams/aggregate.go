@@ -8,7 +8,7 @@ import (
 )
 
 // Grouped is a stream whose records are in their keys' partitions, ready to be aggregated.
-// It lacks those with a null key or value.
+// It lacks those with a null key. As in Kafka, a null value is aggregated only in windows.
 type Grouped[K, V any] struct {
 	stream Stream[K, V]
 	format Format[K, V]
@@ -19,8 +19,8 @@ type Grouped[K, V any] struct {
 
 // GroupByKey groups by the present key. If that may have changed, the records pass a repartition topic of that name.
 func (s Stream[K, V]) GroupByKey(name string, format Format[K, V]) Grouped[K, V] {
-	whole := s.Filter(func(key K, value V) bool { return !isNull(key) && !isNull(value) })
-	return Grouped[K, V]{stream: whole.byKey(name, format), format: format}
+	keyed := s.Filter(func(key K, _ V) bool { return !isNull(key) })
+	return Grouped[K, V]{stream: keyed.byKey(name, format), format: format}
 }
 
 // GroupBy groups by a new key, through a repartition topic of that name.
@@ -56,7 +56,7 @@ func Aggregate[K, V, A any](g Grouped[K, V], storeName string, initial func() A,
 func aggregate[K, V, A any](g Grouped[K, V], storeName string, as serde.Serde[A], add func(K, V, *A) A) Table[K, A] {
 	results := newRows(g.stream.topology, g.stream.sources, storeName, As(g.format.Key, as), g.expiry)
 	g.stream.then(func(t *task, r Record[K, V]) error {
-		if g.isLate != nil && g.isLate(r.Key, t.view(results.spec).Clock()) {
+		if windowed := g.isLate != nil; !windowed && isNull(r.Value) || windowed && g.isLate(r.Key, t.view(results.spec).Clock()) {
 			return nil
 		}
 		soFar, err := results.find(t.state, r.Key)

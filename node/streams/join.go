@@ -77,7 +77,10 @@ func follow[K, This, Other, V any](out Table[K, V], this Table[K, This], other T
 			return err
 		}
 		c := change[V]{joined(r.Key, r.Value.before, valueOf(partner)), joined(r.Key, r.Value.after, valueOf(partner))}
-		return out.announce(t, r.Key, c, max(r.Timestamp, timeOf(partner)))
+		if partner == nil {
+			return out.announce(t, r.Key, c, r.Timestamp)
+		}
+		return out.forward(t, Record[K, change[V]]{r.Key, c, max(r.Timestamp, partner.Timestamp)}) // as in Kafka, even a deletion of nothing
 	})
 }
 

@@ -43,7 +43,7 @@ func TableFrom[K, V any](t *Topology, topic, storeName string, format Format[K, 
 	}
 	from.decoders = append(from.decoders, func(raw client.ConsumerRecord) (decoded, error) {
 		if raw.Key == nil {
-			return decoded{timestamp: -1}, nil
+			return decoded{raw.Timestamp, func(*task) error { return nil }}, nil // it still takes its turn
 		}
 		r, err := changes.decode(raw)
 		return decoded{r.Timestamp, func(t *task) error { return rows.set(t, r.Key, r.Value, r.Timestamp) }}, err
