@@ -1,9 +1,12 @@
 package workloads
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -48,9 +51,29 @@ func (t *trial) blameReplay(a checker.Anomaly) blame {
 		first, again := replay.First, replay.Again
 		s.add(first.Time, fmt.Sprintf("%s processed offset %d of %v, and sent results and changelog records before it had committed that offset", first.Process(), first.Offset, first.Partition))
 		s.add(again.Time, fmt.Sprintf("%s processed the record again, and under at_least_once nothing undoes the first time", again.Process()))
-		t.addStrikes(&s, first.Time, again.Time, nil)
+		cutAt := min(cmp.Or(first.CutAt, again.Time), again.Time)
+		t.addLatestStrikeOn(&s, first.Process(), first.Time, cutAt)
+		switch {
+		case cutAt < first.CutAt || first.CutAt == 0: // it lived on, as a zombie
+		case first.CutBy == nil:
+			s.add(cutAt, first.Process()+" died")
+		default:
+			s.add(cutAt, fmt.Sprintf("%s went back to its committed offsets, because %v", first.Process(), first.CutBy))
+		}
 		return s.lines()
 	}}
+}
+
+// addLatestStrikeOn tells of the last fault on a process's machine within a span, or else of those elsewhere.
+func (t *trial) addLatestStrikeOn(s *story, process string, from, to time.Duration) {
+	machine, _, _ := strings.Cut(process, "#")
+	for _, strike := range slices.Backward(t.nemesis.Strikes()) {
+		if strike.Skipped == "" && strike.Time <= to && strike.Until >= from && slices.Contains(strike.Machines, machine) {
+			s.add(strike.Time, tellStrike(strike))
+			return
+		}
+	}
+	t.addStrikes(s, from, to, nil)
 }
 
 func blameUndecodable(a checker.Anomaly) blame {

@@ -150,6 +150,7 @@ func (p *streaming) freeDirectory(a *Application) string {
 
 func (p *streaming) observe(w *worker) streams.Observer {
 	current := &stint{process: w.name}
+	w.process.OnExit(func() { current.cut(w.process.Now(), nil) })
 	return streams.Observer{
 		Started: func(start streams.Start) {
 			if start.Generation != current.generation {
@@ -168,8 +169,11 @@ func (p *streaming) observe(w *worker) streams.Observer {
 				p.report(checker.SkippedRecord, bad, "At %v %s skipped a record: %v.", w.process.Now().Round(time.Millisecond), w.name, bad)
 			}
 		},
-		Sent:        func(_ string, key []byte) { p.rig.Trail.sent(current, key) },
-		Interrupted: func(err error) { p.interruption = err },
+		Sent: func(_ string, key []byte) { p.rig.Trail.sent(current, key) },
+		Interrupted: func(err error) {
+			p.interruption = err
+			current.cut(w.process.Now(), err)
+		},
 	}
 }
 

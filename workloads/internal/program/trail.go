@@ -34,6 +34,15 @@ type stint struct {
 	process    string
 	generation int32
 	step       int // its latest, by index
+
+	CutAt time.Duration // when its uncommitted work was dropped; zero if it never was
+	CutBy error         // nil if the process died
+}
+
+func (s *stint) cut(now time.Duration, cause error) {
+	if s.CutAt == 0 {
+		s.CutAt, s.CutBy = now, cause
+	}
 }
 
 // Process names the instance.
