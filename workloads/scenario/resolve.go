@@ -73,7 +73,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 		return nil, err
 	}
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
-	if err := cmp.Or(s.checkSize(), s.checkProgram(), s.checkStreams(), s.checkScript(sourceOf), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
+	if err := cmp.Or(s.checkSize(), s.checkStreams(), s.checkProgram(), s.checkScript(sourceOf), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
 		return nil, err
 	}
 	if err := d.resolveSchedule(s); err != nil {

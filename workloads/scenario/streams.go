@@ -17,6 +17,8 @@ const (
 	hourMillis = 60 * 60 * 1000
 	// ratePerKeyMax bounds the results of the program's join, which grow with the square of the rate.
 	ratePerKeyMax = 50
+
+	inputRetentionShortest = 24 * time.Hour
 )
 
 // Streaming configures a program that UsesStreams. The knobs have the names that they have in Kafka Streams.
@@ -76,6 +78,10 @@ func (s *Scenario) checkStreams() error {
 		return errors.New("workload.grow would move keys away from their tasks' state, which a stream processor cannot bear")
 	case w.Resend:
 		return errors.New("workload.resend is not for stream processors")
+	case w.Groups > 1 || s.Consumer.GroupInstanceID != "":
+		return errors.New("a stream processor's instances form one group, without static members: leave workload.groups and consumer.group.instance.id out")
+	case !s.Producer.Idempotence:
+		return errors.New("a stream processor's scenario needs an idempotent producer: acks=all, retries above 0 and enable.idempotence=true")
 	case s.Producer.Partitioner != config.PartitionerDefault || s.Producer.PartitionerIgnoreKeys:
 		return errors.New("a stream processor needs each key in one partition, which takes the producer's default partitioner")
 	case s.Consumer.GroupProtocol != config.ProtocolClassic:
@@ -88,5 +94,17 @@ func (s *Scenario) checkStreams() error {
 		return fmt.Errorf("the program streams joins by key, and takes at most %d records a second for each: raise workload.keys", ratePerKeyMax)
 	}
 	settings := s.StreamsSettings()
-	return settings.Validate()
+	return cmp.Or(s.checkInputsLast(), settings.Validate())
+}
+
+// checkInputsLast refuses cleaning that could take a record from the processor or from its checker, but not from both.
+func (s *Scenario) checkInputsLast() error {
+	for _, topic := range s.Topics {
+		own, _ := s.Broker.Topic.With(topic.Settings) // they have been resolved
+		if own.CleanupPolicy.Compact || own.Retention < inputRetentionShortest || own.RetentionBytes >= 0 {
+			return fmt.Errorf("a stream processor's results are checked against all its input, so %s needs cleanup.policy=delete, "+
+				"retention.ms of a day or more, and no retention.bytes", topic.Name)
+		}
+	}
+	return nil
 }
