@@ -53,6 +53,7 @@ func BenchmarkRun(b *testing.B) {
 		{"connect-source-calm", "connect-source --faults none --duration 600s --seed 1"},
 		{"connect-sink-calm", "connect-sink --faults none --duration 600s --seed 1"},
 		{"mirror-calm", "mirror --faults none --duration 600s --seed 1"},
+		{"streams-calm", "streams --faults none --duration 600s --seed 1"},
 		{"faults", "--seeds 100 --jobs 1"},
 		{"torture", "torture --seeds 100 --jobs 1"},
 		{"large", "--seed 1 --set cluster.brokers=30 --set topic.partitions=3000 --set workload.producers=150 --set workload.consumers=150"},
