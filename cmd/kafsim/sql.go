@@ -99,6 +99,9 @@ func readPiped() (string, error) {
 
 // execute takes Ctrl-C for the proper end of a push query, and for a failure of anything else.
 func (s *sqlCommand) execute(origin, statements string) error {
+	if strings.TrimSpace(statements) == "" {
+		return errors.New(origin + "there is no statement")
+	}
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer cancel()
 	var writeError error
@@ -144,6 +147,8 @@ func (s *sqlCommand) converse() error {
 			return nil
 		} else if err != nil {
 			return err
+		} else if word == "" {
+			continue
 		}
 		if err := s.execute("", statements); err != nil {
 			complain(err)

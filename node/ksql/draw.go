@@ -2,6 +2,7 @@ package ksql
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,22 +16,34 @@ import (
 const (
 	nullPercent     = 3
 	deletionPercent = 10
-	wordPercent     = 30
+	soughtPercent   = 30
 	laggardPercent  = 5
 	lagUsual        = time.Second
 	lagMax          = 30 * time.Second
 	itemsMax        = 3
 )
 
-func (s *Script) noteWords(e *syntax.Expr) {
+// sought are the literals of a script's conditions. Drawn values come near them, or no row might pass.
+type sought struct {
+	words   []string
+	numbers []value.Int
+}
+
+func (s *sought) note(e *syntax.Expr) {
 	if e == nil {
 		return
 	}
 	if word, isText := e.Value.(value.String); isText && word != "" && !slices.Contains(s.words, string(word)) {
 		s.words = append(s.words, string(word))
 	}
+	if e.Form == syntax.Literal && e.Type.IsNumber() {
+		whole, _ := value.Convert(e.Value, e.Type, value.Of(value.KindBigint))
+		if number, fits := whole.(value.Int); fits && number > math.MinInt32 && number < math.MaxInt32 {
+			s.numbers = append(s.numbers, number)
+		}
+	}
 	for _, arg := range e.Args {
-		s.noteWords(arg)
+		s.note(arg)
 	}
 }
 
@@ -42,7 +55,7 @@ func (s *Script) Draw(random *sim.Rand, topic string, keys int, nowMillis int64)
 		lag = lagMax
 	}
 	source := s.sourcesOf(topic)[0]
-	d := drawer{random, s.words, max(keys, 1), value.Int(max(nowMillis-random.Between(0, lag).Milliseconds(), 0))}
+	d := drawer{random, s.sought, max(keys, 1), value.Int(max(nowMillis-random.Between(0, lag).Milliseconds(), 0))}
 	record := plan.Record{Key: d.row(source, source.Key.Fields, 0), Timestamp: int64(d.millis)}
 	if source.Key.Windowed {
 		record.Key = append(record.Key, d.millis-d.millis%value.Int(max(source.WindowSize.Milliseconds(), 1)))
@@ -55,7 +68,7 @@ func (s *Script) Draw(random *sim.Rand, topic string, keys int, nowMillis int64)
 
 type drawer struct {
 	*sim.Rand
-	words  []string
+	sought
 	keys   int
 	millis value.Int
 }
@@ -81,9 +94,9 @@ func (d drawer) value(t value.Type, items int) value.Value {
 	case value.KindBoolean:
 		return value.Bool(d.Percent(50))
 	case value.KindInteger, value.KindBigint:
-		return value.Int(d.Int(d.keys))
+		return d.number()
 	case value.KindDecimal, value.KindDouble:
-		number, _ := value.Parse(fmt.Sprintf("%d.%02d", d.Int(d.keys), d.Int(100)), t) // NULL if it does not fit
+		number, _ := value.Parse(fmt.Sprintf("%d.%02d", d.number(), d.Int(100)), t) // NULL if it does not fit
 		return number
 	case value.KindTimestamp:
 		return d.millis
@@ -111,8 +124,15 @@ func (d drawer) value(t value.Type, items int) value.Value {
 }
 
 func (d drawer) word() string {
-	if len(d.words) > 0 && d.Percent(wordPercent) {
+	if len(d.words) > 0 && d.Percent(soughtPercent) {
 		return sim.Pick(d.Rand, d.words)
 	}
 	return fmt.Sprint("k", d.Int(d.keys))
+}
+
+func (d drawer) number() value.Int {
+	if len(d.numbers) > 0 && d.Percent(soughtPercent) {
+		return sim.Pick(d.Rand, d.numbers) + value.Int(d.Int(3)-1)
+	}
+	return value.Int(d.Int(d.keys))
 }

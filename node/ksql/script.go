@@ -19,7 +19,7 @@ type Error = syntax.Error
 type Script struct {
 	catalog  plan.Catalog
 	inserted []Input
-	words    []string // the strings that its conditions look for
+	sought   sought
 }
 
 // Topic is one that a script uses.
@@ -63,11 +63,11 @@ func (s *Script) add(statement syntax.Statement) {
 	switch statement := statement.(type) {
 	case *syntax.Create:
 		if s.catalog.Add(s.catalog.Create(statement)); statement.As != nil {
-			s.noteWords(statement.As.Where)
+			s.sought.note(statement.As.Where)
 		}
 	case *syntax.InsertSelect:
 		s.catalog.Add(nil, s.catalog.Insert(statement))
-		s.noteWords(statement.Select.Where)
+		s.sought.note(statement.Select.Where)
 	case *syntax.InsertValues:
 		source, record := s.catalog.Values(statement)
 		s.inserted = append(s.inserted, Input{at: statement.Position, source: source, record: record})

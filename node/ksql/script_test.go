@@ -73,7 +73,7 @@ func FuzzCompile(f *testing.F) {
 	})
 }
 
-func sampleScript(t *testing.T) *Script {
+func sampleScript(t testing.TB) *Script {
 	scene, _ := refusals(t)
 	script, err := Compile(scene+"CREATE STREAM o AS SELECT * FROM s; INSERT INTO t VALUES ('x', 1)", nil, 3)
 	require.NoError(t, err)
@@ -119,4 +119,37 @@ func TestBadInputGetsItsLineColumnAndReason(t *testing.T) {
 		_, err := sampleScript(t).Inputs(sample[0])
 		assert.ErrorContains(t, err, sample[1], sample[0])
 	}
+}
+
+func TestDrawnRecordsMeetTheScriptsConditions(t *testing.T) {
+	scene, _ := refusals(t)
+	script, err := Compile(scene+"CREATE STREAM o AS SELECT * FROM s WHERE a > 5000.5 AND b = 'rare'", nil, 3)
+	require.NoError(t, err)
+	var records []client.ConsumerRecord
+	random := sim.NewRand(1, "input")
+	for range 200 {
+		r, err := script.Draw(random, "s", 10, 0).Record(nil)
+		require.NoError(t, err)
+		records = append(records, client.ConsumerRecord{Partition: client.Partition{Topic: r.Topic}, Key: r.Key, Value: r.Value})
+	}
+	results, err := script.Evaluate(records, Environment{})
+	require.NoError(t, err)
+	assert.NotEmpty(t, results[0].Rows)
+}
+
+// An input file is refused with a place, or else all its records can be sent.
+func FuzzInputs(f *testing.F) {
+	f.Add(`{"inputs": [{"topic":"s","key":"k","value":{"a":1,"b":"x"},"timestamp":0}, {"topic":"t","key":"x","value":null}]}`)
+	f.Add(`{"topic":"s","raw":"{"} {"topic":"r","value":{"C":1e2}}`)
+	script := sampleScript(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		inputs, err := script.Inputs(text)
+		if err != nil {
+			require.ErrorAs(t, err, new(*Error))
+		}
+		for _, input := range inputs {
+			_, err := input.Record(nil)
+			require.NoError(t, err)
+		}
+	})
 }

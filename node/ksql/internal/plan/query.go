@@ -84,7 +84,7 @@ func (r relation) expand(given []syntax.Item, persistent bool) (items []syntax.I
 	for _, item := range items {
 		if persistent && isSystemColumn(item.Name) {
 			item.Refuse("a stream or a table cannot have a column of its own called %s: rename it with AS", item.Name)
-		} else if persistent && taken[item.Name] {
+		} else if taken[item.Name] {
 			item.Refuse("there is already a column %s: rename this one with AS", item.Name)
 		}
 		taken[item.Name] = true

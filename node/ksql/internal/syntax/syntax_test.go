@@ -1,9 +1,11 @@
 package syntax
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,4 +45,29 @@ func TestCompleteWaitsForASemicolonOutsideQuotes(t *testing.T) {
 	for _, text := range []string{"SHOW", "SELECT ';", "SHOW TABLES; /* ;", "SHOW TABLES -- ;"} {
 		assert.False(t, Complete(text), text)
 	}
+}
+
+// A text is refused at a place within it, or else each of its statements can be parsed alone.
+func FuzzParse(f *testing.F) {
+	samples, err := os.ReadFile("../../testdata/refusals.txt")
+	require.NoError(f, err)
+	for line := range strings.Lines(string(samples)) {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		Complete(text)
+		statements, err := Parse(text)
+		if err != nil {
+			var refusal *Error
+			require.ErrorAs(t, err, &refusal)
+			lines := strings.Split(text, "\n")
+			require.True(t, refusal.Line >= 1 && refusal.Line <= len(lines) && refusal.Reason != "", err)
+			require.True(t, refusal.Column >= 1 && refusal.Column <= 1+utf8.RuneCountInString(lines[refusal.Line-1]), err)
+		}
+		for _, statement := range statements {
+			alone, err := Parse(statement.Text)
+			require.NoError(t, err)
+			require.Len(t, alone, 1)
+		}
+	})
 }
