@@ -111,6 +111,8 @@ func explainJSON(err error) string {
 	switch {
 	case isMismatch && mismatch.Field == "":
 		return "a record must be an object, with a topic, a key, a value and perhaps a timestamp"
+	case isMismatch && mismatch.Field == "timestamp":
+		return "a record's timestamp must be a whole number of Unix milliseconds, without quotes or a point"
 	case isMismatch:
 		return fmt.Sprintf("a record's %s cannot be a %s", mismatch.Field, mismatch.Value)
 	case isSyntax || errors.Is(err, io.ErrUnexpectedEOF):
@@ -121,7 +123,9 @@ func explainJSON(err error) string {
 
 func (s *Script) input(entry inputEntry) (input Input, err error) {
 	sources := s.sourcesOf(entry.Topic)
-	if len(sources) == 0 {
+	if entry.Topic == "" {
+		return input, errors.New(`a record needs a "topic"`)
+	} else if len(sources) == 0 {
 		var topics []string
 		for _, topic := range s.Topics() {
 			topics = append(topics, topic.Name)
