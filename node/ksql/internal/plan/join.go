@@ -43,7 +43,7 @@ func join(id string, left, right relation, j syntax.Join) relation {
 	case j.KeepRight:
 		key.equal, key.matched = []*syntax.Expr{rightKey}, leftKeys
 	default:
-		key.equal = append(leftKeys, rightKey)
+		key.equal = slices.Concat(leftKeys, []*syntax.Expr{rightKey})
 	}
 	both.addRowKey(j.Position, key)
 	return both

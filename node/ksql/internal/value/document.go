@@ -136,12 +136,14 @@ func ToDocument(v Value, t Type) Document {
 	case Bool:
 		return bool(v)
 	case Int:
-		if t.Kind == KindTimestamp {
+		switch t.Kind {
+		case KindTimestamp:
 			return time.UnixMilli(int64(v)).UTC()
-		} else if t.Kind == KindInteger {
+		case KindInteger:
 			return int32(v)
+		default:
+			return int64(v)
 		}
-		return int64(v)
 	case Decimal:
 		return v.Rat()
 	case Double:

@@ -90,7 +90,7 @@ func Parse(text string, t Type) (v Value, err error) {
 		return String(text), nil
 	case KindBoolean:
 		word := strings.ToLower(trimmed)
-		return Bool(word != "" && (strings.HasPrefix("true", word) || strings.HasPrefix("yes", word))), nil
+		return Bool(word != "" && (strings.HasPrefix("true", word) || strings.HasPrefix("yes", word))), nil //nolint:gocritic // the word may be short for either
 	case KindInteger, KindBigint:
 		var number int64
 		number, err = strconv.ParseInt(trimmed, 10, 64)
