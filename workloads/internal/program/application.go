@@ -41,6 +41,7 @@ type Application struct {
 type instance struct {
 	application *Application
 	name        string // unique in the run, such as "producer-2#3"
+	number      int    // among the application's, from 1
 	host        *client.Host
 	process     *sim.Process
 	clients     []history.Process
@@ -120,7 +121,7 @@ func (a *Application) start() {
 	a.started++
 	process, run := a.machine.Start("application"), a.run
 	i := &instance{
-		application: a, name: a.machine.Name(), process: process,
+		application: a, name: a.machine.Name(), number: a.started, process: process,
 		host: &client.Host{Process: process, Network: a.network, Bootstrap: a.bootstrap},
 	}
 	if a.started > 1 {

@@ -76,6 +76,9 @@ func (n *installation) Failure() error { return n.failure }
 func (n *installation) install(deadline time.Duration, observe func(i *instance, task connect.TaskID, run string) connect.Observer, work func(*instance)) error {
 	n.tail.start()
 	n.rig.Database.launch(func(i *instance) {
+		if i != i.application.current { // it became a zombie before it could begin
+			return
+		}
 		if n.serving != nil { // a zombie keeps only the connections that it has
 			i.host.Network.StopListening(n.serving, outside.Port)
 		}

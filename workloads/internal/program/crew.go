@@ -39,7 +39,7 @@ func newCrew(rig *Rig, config *connect.WorkerConfig) *crew {
 }
 
 // portOf returns the first port of an instance's workers.
-func portOf(i *instance) int { return connect.DefaultPort + (i.application.started-1)*portsEach }
+func portOf(i *instance) int { return connect.DefaultPort + (i.number-1)*portsEach }
 
 func (c *crew) enlist(i *instance, worker *connect.Worker) {
 	c.members = append(c.members, crewMember{i.process, worker.Address()})
