@@ -14,6 +14,7 @@ import (
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/reports"
 	"github.com/kafsim/kafsim/workloads"
+	"github.com/kafsim/kafsim/workloads/scenario"
 )
 
 // explain returns the story on one line.
@@ -87,4 +88,14 @@ func TestLogIsInOrderAndFiltered(t *testing.T) {
 	more := lines(filter)
 	assert.Subset(t, more, wanted)
 	assert.Contains(t, strings.Join(more, "\n"), ": Fetch v")
+}
+
+func TestLogHasTheFurtherSites(t *testing.T) {
+	s, err := scenario.Load("failover", scenario.Overrides{Sets: []string{"workload.duration=3s", "workload.rate=10", "workload.failover_delay=1s"}})
+	require.NoError(t, err)
+	var out strings.Builder
+	filter := reports.LogFilter{Machines: []string{"B-node-1", "B-consumer-1"}, To: history.Never}
+	require.NoError(t, reports.Terminal{Out: &out}.Log(workloads.Record(s, 1, nil), filter))
+	assert.Regexp(t, `B-node-1 +(appends|copies) offset 0 of A\.orders-0`, out.String())
+	assert.Regexp(t, `B-consumer-1 assigned: A\.orders`, out.String())
 }

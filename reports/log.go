@@ -21,7 +21,13 @@ type LogFilter struct {
 // Log writes a line for each fault, event and operation of a run.
 func (t Terminal) Log(r *workloads.Recording, filter LogFilter) error {
 	stage := r.Scenario.Stage()
-	known := slices.Concat(stage.Brokers, stage.Controllers, stage.Clients, stage.Registries, []string{r.MachineOf(""), journal.Nemesis})
+	local := slices.Concat(stage.Brokers, stage.Controllers, stage.Clients, stage.Registries, []string{r.MachineOf("")})
+	known := append([]string{journal.Nemesis}, local...)
+	for _, site := range r.Abroad {
+		for _, machine := range local {
+			known = append(known, site.Prefix+machine)
+		}
+	}
 	slices.SortFunc(known, compareMachines)
 	for _, machine := range filter.Machines {
 		if !slices.Contains(known, machine) {
@@ -40,7 +46,7 @@ func (t Terminal) Log(r *workloads.Recording, filter LogFilter) error {
 		}
 		p.text.Reset()
 		p.paint(faint, fmt.Sprintf("%8d %12s  ", line.Step, journal.Seconds(line.Time)))
-		p.paint(cyan, fmt.Sprintf("%-12s", line.Machine))
+		p.paint(cyan, fmt.Sprintf("%-11s ", line.Machine))
 		if line.IsFault {
 			p.line(yellow, line.Text)
 		} else {

@@ -31,6 +31,9 @@ type Recording struct {
 	Examples []checker.Anomaly
 	// FaultSteps has, for each of the faults, the steps at which it came due and ended.
 	FaultSteps [][2]uint64
+	// Abroad has the History and the Events of each further site, whose machines' names have a Prefix.
+	Abroad []*Recording
+	Prefix string
 
 	instantSteps []uint64 // by the Order of an instant
 	clients      []string
@@ -55,7 +58,11 @@ func Record(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) *Recor
 	var watched *trial
 	r.Result = run(s, seed, schedule, func(t *trial) {
 		watched = t
-		t.chronicle.copyTo = func(entry event.Entry) { r.Events = append(r.Events, Event{t.world.Steps(), entry}) }
+		t.chronicle.copyTo = r.keeper(t)
+		for i, site := range s.Stage().Sites {
+			abroad := &Recording{Prefix: site.Prefix(), clients: r.clients}
+			t.abroad[i].chronicle.copyTo, r.Abroad = abroad.keeper(t), append(r.Abroad, abroad)
+		}
 		t.afterStep = func() { r.noteStep(t) }
 	})
 	r.Examples = make([]checker.Anomaly, len(r.Findings))
@@ -64,6 +71,9 @@ func Record(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) *Recor
 	}
 	r.noteStep(watched) // a panic may have cut the last one short
 	r.History = watched.recorder.Finish()
+	for i, abroad := range r.Abroad {
+		abroad.History = watched.abroad[i].recorder.Finish()
+	}
 	r.Anomalies = watched.chronicle.anomalies
 	for i, finding := range r.Findings {
 		if at := slices.IndexFunc(r.Anomalies, func(a checker.Anomaly) bool {
@@ -75,10 +85,21 @@ func Record(s *scenario.Scenario, seed uint64, schedule nemesis.Schedule) *Recor
 	return r
 }
 
+func (r *Recording) keeper(t *trial) func(event.Entry) {
+	return func(entry event.Entry) { r.Events = append(r.Events, Event{t.world.Steps(), entry}) }
+}
+
+func (r *Recording) noteInstants(site *trial) {
+	for int64(len(r.instantSteps)) <= site.recorder.Instants() {
+		r.instantSteps = append(r.instantSteps, site.world.Steps())
+	}
+}
+
 func (r *Recording) noteStep(t *trial) {
 	step := t.world.Steps()
-	for int64(len(r.instantSteps)) <= t.recorder.Instants() {
-		r.instantSteps = append(r.instantSteps, step)
+	r.noteInstants(t)
+	for i, abroad := range r.Abroad {
+		abroad.noteInstants(t.abroad[i])
 	}
 	for i, strike := range t.nemesis.Strikes() {
 		if i == len(r.FaultSteps) {
@@ -96,10 +117,10 @@ func (r *Recording) StepAt(instant history.Instant) uint64 { return r.instantSte
 // MachineOf returns the machine on which the history's client of that name ran.
 func (r *Recording) MachineOf(client string) string {
 	instance, _, _ := strings.Cut(client, "/")
-	if machine, _, _ := strings.Cut(instance, "#"); slices.Contains(r.clients, machine) {
+	if machine, _, _ := strings.Cut(instance, "#"); slices.Contains(r.clients, strings.TrimPrefix(machine, r.Prefix)) {
 		return machine
 	}
-	return "operator"
+	return r.Prefix + "operator"
 }
 
 // Tap does the run once more, to show its packets. They can be gigabytes, so no recording keeps them.

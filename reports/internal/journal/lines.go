@@ -35,10 +35,12 @@ func Lines(r *workloads.Recording, messages bool, keep func(machine string, at t
 		}
 	}
 	addFaults(r, add)
-	for _, e := range r.Events {
-		add(Line{Step: e.Step, Time: e.Time, Machine: Node(e.Node)}, func() string { return Event(e.Event) })
+	for _, site := range append([]*workloads.Recording{r}, r.Abroad...) {
+		for _, e := range site.Events {
+			add(Line{Step: e.Step, Time: e.Time, Machine: site.Prefix + Node(e.Node)}, func() string { return Event(e.Event) })
+		}
+		addOperations(site, add)
 	}
-	addOperations(r, add)
 	if messages {
 		r.Tap(traffic.NewReader(func(m *traffic.Message) {
 			add(Line{Step: m.Step, Time: m.Time, Machine: m.From}, func() string { return ofMessage(m) })
