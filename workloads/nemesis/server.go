@@ -21,6 +21,7 @@ type server struct {
 	hazards    int  // faults in effect that stop it uncleanly, or may
 	registered bool // its running incarnation has
 	serving    bool // and has been unfenced since
+	ephemeral  bool // its registration is ZooKeeper's, which asks for no proof of a clean shutdown
 }
 
 func newServer(n *node.Node) *server {

@@ -35,13 +35,14 @@ func (v *view) observe(entry event.Entry) (before event.PartitionChanged) {
 	case event.EnsembleElected:
 		v.ensembleLeader = entry.Node
 	case event.NodeStopped:
-		v.server(entry.Node).stopped()
-		if !e.Clean {
+		s := v.server(entry.Node)
+		unproven := s.registered && !s.serving && !s.ephemeral // it has a new epoch, which its logs may not know
+		if s.stopped(); !e.Clean || unproven {
 			v.noteUnclean(entry.Node)
 		}
 	case event.BrokerRegistered:
 		s := v.server(e.Broker)
-		s.registered, s.serving = s.node.Running(), false
+		s.registered, s.serving, s.ephemeral = s.node.Running(), false, e.Ephemeral
 		if !e.Clean && !e.Ephemeral {
 			v.noteUnclean(e.Broker)
 		}
