@@ -160,6 +160,82 @@ vary:
       vary:
         consumer.auto.commit.interval.ms: [20, 200, 2000]
         workload.groups: [1, 2]
+        around:
+          - &connect
+            workload: {program: connect-source, commit: after, groups: 1, consumers: 1}
+            consumer: {enable.auto.commit: false}
+            connect:
+              group.id: workers
+              key.converter: StringConverter
+              value.converter: JsonConverter
+              config.storage.topic: configs
+              offset.storage.topic: offsets
+              offset.storage.partitions: 1
+              status.storage.topic: statuses
+              status.storage.partitions: 1
+              session.timeout.ms: 2000
+              heartbeat.interval.ms: 300
+              rebalance.timeout.ms: 6000
+              request.timeout.ms: 2000
+              task.shutdown.graceful.timeout.ms: 1000
+              producer.batch.size: 4096
+              producer.request.timeout.ms: 1000
+              producer.transaction.timeout.ms: 5000
+              consumer.session.timeout.ms: 2000
+              consumer.heartbeat.interval.ms: 300
+              consumer.request.timeout.ms: 2000
+            connector: {name: in, connector.class: TableSource, tables: "a, b", topic: orders, tasks.max: 2, poll.interval.ms: 200}
+            vary: &workers
+              cluster.workers: [1, 2, 3]
+              connect.connect.protocol: [sessioned, sessioned, eager]
+              connect.offset.flush.interval.ms: [200, 2000]
+              connect.scheduled.rebalance.max.delay.ms: [0, 2000]
+              connector.batch.size: [3, 100]
+          - <<: *connect
+            vary:
+              <<: *workers
+              workload.promise: [once]
+              connect.exactly.once.source.support: [enabled]
+              connector.transaction.boundary: [poll, interval, connector]
+          - <<: *connect
+            workload: {program: connect-sink, commit: after, groups: 1, consumers: 1, poison: 3, promise: once}
+            connector:
+              {name: out, connector.class: TableSink, table: a, topics: orders, tasks.max: 2, insert.mode: upsert,
+                errors.tolerance: all, errors.deadletterqueue.topic.name: dead-letters}
+          - &sites
+            workload: {program: mirror, commit: after, groups: 1, producers: 1, consumers: 1, rate: 8, duration: 10s}
+            consumer: {enable.auto.commit: false}
+            cluster: {brokers: 3, workers: 1}
+            mirror:
+              clusters: A, B
+              A->B.enabled: true
+              replication.factor: 3
+              offset.storage.partitions: 1
+              status.storage.partitions: 1
+              offset.lag.max: 3
+              emit.heartbeats.enabled: false
+              emit.checkpoints.interval.seconds: 1
+              A.request.timeout.ms: 2000
+              B.request.timeout.ms: 2000
+              B.producer.batch.size: 4096
+              B.producer.request.timeout.ms: 1000
+              B.producer.transaction.timeout.ms: 5000
+              B.session.timeout.ms: 2000
+              B.heartbeat.interval.ms: 300
+              B.rebalance.timeout.ms: 6000
+              B.offset.flush.interval.ms: 1000
+              B.scheduled.rebalance.max.delay.ms: 0
+            vary:
+              mirror.B.exactly.once.source.support: [disabled, enabled]
+          - <<: *sites
+            workload: {program: failover, commit: after, groups: 1, producers: 1, consumers: 1, rate: 8, duration: 10s, failover_delay: 1s}
+            allow: [lost-with-site]
+          - {}
+          - {}
+          - {}
+          - {}
+          - {}
+          - {}
     - workload: {aborts: 20}
       vary:
         workload.program: [txn, bank]
