@@ -81,11 +81,18 @@ func copyPromise(w scenario.Workload) string {
 	if w.Program == scenario.Failover {
 		return "The group moved to the second site, and skipped nothing that had been mirrored"
 	}
-	return "Each record was copied " + howOften(w) + " and in order, and no offset passed one that was not"
+	return "Each record was copied " + howCopied(w) + ", and no offset passed one that was not"
+}
+
+func howCopied(w scenario.Workload) string {
+	if w.Unordered {
+		return howOften(w)
+	}
+	return howOften(w) + " and in order"
 }
 
 func copyChecks(w scenario.Workload) []string {
-	checks := []string{"Each record is copied " + howOften(w) + " and in order.", "No stored offset passes a record whose copy has not been acknowledged."}
+	checks := []string{"Each record is copied " + howCopied(w) + ".", "No stored offset passes a record whose copy has not been acknowledged."}
 	if w.Program.UsesMirror() {
 		checks = append(checks, "No record is mirrored back to its origin, and no translated offset skips an unread record.")
 	}

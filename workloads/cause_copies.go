@@ -71,6 +71,11 @@ func (q *inquest) attemptsAt(fingerprint uint64) []int {
 
 func (q *inquest) isSink() bool { return q.scenario.Workload.Program == scenario.ConnectSink }
 
+// shuffles reports whether the connector hands its rows over in another order than their offsets.
+func (q *inquest) shuffles() bool {
+	return q.scenario.Connect.Connector != nil && !q.scenario.Connect.Outside.Ordered
+}
+
 // sender is the settings of whoever writes the copies to Kafka, and how --set names them.
 type sender struct {
 	exactlyOnce                bool
@@ -110,7 +115,7 @@ func (q *inquest) resumedAfter(stream transfer.Stream, at time.Duration) (transf
 
 // blameDisorder looks for a connector that handed over a later row, whose offset was then stored, before an earlier one.
 func (q *inquest) blameDisorder(a transfer.Anomaly) blame {
-	if q.route.Ordered || a.PassedBy == nil {
+	if !q.shuffles() || a.PassedBy == nil {
 		return blameBug()
 	}
 	passed := *a.PassedBy
@@ -224,7 +229,7 @@ func (q *inquest) blameResumption(a transfer.Anomaly) blame {
 		return n.By == again.By && n.Stream == a.Origin.Stream && n.Position < a.Origin.Position
 	})
 	sender := q.sender()
-	if first.By == again.By || resumed < 0 || sender.exactlyOnce && q.route.Ordered {
+	if first.By == again.By || resumed < 0 || sender.exactlyOnce && !q.shuffles() {
 		return blameBug()
 	}
 	cause, advice := CauseSettings, sender.adviseExactlyOnce()

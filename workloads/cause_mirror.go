@@ -65,7 +65,8 @@ func (q *inquest) blameRivalCopiers(a transfer.Anomaly) blame {
 		return slices.ContainsFunc(q.attemptsAt(a.Fingerprint), func(i int) bool { return q.route.Attempts[i].By == by && q.route.Attempts[i].Acknowledged })
 	}
 	for _, attempt := range q.route.Attempts {
-		if attempt.Acknowledged && behind[attempt.Fingerprint] && attempt.Position > last.Position && !own(attempt.By) {
+		if attempt.Acknowledged && behind[attempt.Fingerprint] && attempt.Position > last.Position && !own(attempt.By) &&
+			slices.Contains(q.route.Copies[0].Entries, transfer.Entry{Position: attempt.Position, Fingerprint: attempt.Fingerprint}) {
 			return told(CauseSettings, []string{q.sender().adviseExactlyOnce()}, func(s *story) {
 				s.add(attempt.AcknowledgedAt, fmt.Sprintf("%s copied an earlier record once more, to %v, and its offset sync took the place of those before. "+
 					"It never came to the unread record, whose copy another task had written", attempt.By, attempt.Place))
@@ -91,7 +92,7 @@ func (q *inquest) blameSlowLink(a transfer.Anomaly) blame {
 func (q *inquest) blameKafka(a transfer.Anomaly) blame {
 	for _, site := range q.sites() {
 		for _, loss := range site.replication.Losses() {
-			if b := site.blameLoss(loss.Partition, loss.Offset, q.world.Now()); b.cause != CauseBug && q.restsOn(site, loss.Partition) {
+			if b := site.blameLoss(loss.Partition, loss.Offset, q.world.Now()); b.cause != CauseBug && q.restsOn(a.Kind, site, loss.Partition) {
 				b.advice = q.adviseReplicasOf(loss.Partition.Topic, b.advice)
 				return b
 			}
@@ -119,9 +120,14 @@ func (q *inquest) carries(site *trial, partition event.Partition) bool {
 	})
 }
 
-// restsOn reports whether a partition is one of the route's ends, or holds the state of workers or coordinators.
-func (q *inquest) restsOn(site *trial, partition event.Partition) bool {
-	return q.carries(site, partition) || !slices.ContainsFunc(q.scenario.Topics, func(t scenario.Topic) bool { return strings.HasSuffix(partition.Topic, t.Name) })
+// restsOn reports whether a loss in a partition can bring that kind of anomaly about. Workers
+// that lose their own state stall or go back, but they neither skip a record nor change the order.
+func (q *inquest) restsOn(kind checker.Kind, site *trial, partition event.Partition) bool {
+	if q.carries(site, partition) || partition.IsInternal() {
+		return true
+	}
+	return slices.Contains([]checker.Kind{checker.Stuck, checker.RepeatedCopy, checker.UnsafeTranslation, checker.NeverProcessed}, kind) &&
+		!slices.ContainsFunc(q.scenario.Topics, func(t scenario.Topic) bool { return strings.HasSuffix(partition.Topic, t.Name) })
 }
 
 // adviseReplicasOf names the setting that replicates a topic which Connect or MirrorMaker has created.

@@ -70,3 +70,15 @@ func TestRiskySettingsOfCopiersAreBlamed(t *testing.T) {
 		})
 	}
 }
+
+// The rows that wait for a leader are sent again by the next task, to partitions that have later ones.
+func TestRowsWithoutKeysHaveNoOrderAcrossPartitions(t *testing.T) {
+	t.Parallel()
+	s := load(t, "connect-source", "workload.keys=0", "connect.producer.batch.size=500", "workload.duration=15s")
+	result := workloads.Run(s, 1, nemesis.Schedule{
+		{Kind: nemesis.Pause, Target: "leader of orders-0", For: nemesis.Duration(8 * time.Second)},
+		{At: nemesis.Duration(4 * time.Second), Kind: nemesis.Crash, Target: "worker-1,worker-2", For: nemesis.Duration(time.Second)},
+	})
+	requireClean(t, result)
+	assert.Positive(t, result.Copies.Repeated)
+}

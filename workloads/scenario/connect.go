@@ -210,6 +210,15 @@ func (s *Scenario) connectorTopics(topics []topicDraft) ([]topicDraft, error) {
 	return named.topics, nil
 }
 
+// sourceIsUnordered holds for rows without keys too: one that is sent again may go to another partition, which has later ones.
+func (s *Scenario) sourceIsUnordered() bool {
+	if s.Workload.Program != ConnectSource {
+		return false
+	}
+	keyless := s.Workload.Keys == 0 || s.Connect.Outside.Streams[0].IsFile
+	return !s.Connect.Outside.Ordered || keyless && s.Topics[0].Partitions > 1
+}
+
 // HasExactlyOnceWorkers reports whether any worker runs its sources in transactions.
 func (c Connect) HasExactlyOnceWorkers() bool {
 	return c.Worker != nil && c.Worker.ExactlyOnce || c.Mirror != nil && slices.ContainsFunc(c.Mirror.Flows, func(f *mirror.Flow) bool { return f.Worker.ExactlyOnce })

@@ -72,6 +72,7 @@ func (v *variety) resolve(d *draft) (s *Scenario, err error) {
 	if err := s.resolveTopics(topics, slices.Concat(shape, own.rest), slices.Concat(overridden.rest, mode)); err != nil {
 		return nil, err
 	}
+	s.Workload.Unordered = s.sourceIsUnordered()
 	s.noteSecurity(slices.Concat(own.rest, overridden.rest))
 	if err := cmp.Or(s.checkSize(), s.checkStreams(), s.checkProgram(), s.checkScript(sourceOf), s.checkRegistry(), s.checkConnect(), s.checkController(mode)); err != nil {
 		return nil, err

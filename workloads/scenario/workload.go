@@ -18,6 +18,8 @@ type Workload struct {
 	Keys       int           // distinct keys; 0 means null keys
 	Duration   time.Duration // of the fault phase
 	Application
+	// Unordered says that a source connector promises no order. It follows from the other settings.
+	Unordered bool
 }
 
 // Application is what the clients do, and how carefully.

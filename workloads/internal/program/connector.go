@@ -64,7 +64,7 @@ func newInstallation(rig *Rig) *installation {
 	c := rig.Scenario.Connect
 	return &installation{
 		crew: newCrew(rig, c.Worker), Connect: c, tail: newTail(rig, rig.Consumers), audit: newAudit(rig),
-		route: transfer.Route{Name: "the connector " + c.Connector.Name, Once: rig.Scenario.Workload.Promise == scenario.Once, Ordered: c.Outside.Ordered},
+		route: transfer.Route{Name: "the connector " + c.Connector.Name, Once: rig.Scenario.Workload.Promise == scenario.Once, Ordered: !rig.Scenario.Workload.Unordered},
 	}
 }
 
