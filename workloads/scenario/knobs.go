@@ -34,7 +34,7 @@ func (s *Scenario) knobs() []knob {
 		{scopeWorkload, "record_size", setNumber(&w.RecordSize, recordSizeMin, recordSizeMax)},
 		{scopeWorkload, "keys", setNumber(&w.Keys, 0, keysMax)},
 		{scopeWorkload, "duration", setSpan(&w.Duration, durationShortest, durationLongest)},
-	}, slices.Concat(c.Registry.knobs(), w.knobs(), w.Streaming.knobs(), w.Script.knobs(), s.connectKnobs())...)
+	}, slices.Concat(c.knobs(), w.knobs(), w.Streaming.knobs(), w.Script.knobs(), s.connectKnobs())...)
 }
 
 func (t *Topic) knobs() []knob {
