@@ -86,6 +86,19 @@ func TestAnEffectIsBlamedOnBothRecordsThatNameIt(t *testing.T) {
 	assert.Regexp(t, `(?s)test sent the record that became offset 0.*test sent the record that became offset 1.*another record that names it`, err)
 }
 
+func TestAnApplicationIsNotBlamedForWhatRetentionMayHaveDeleted(t *testing.T) {
+	t.Parallel()
+	options := brief("none")
+	options.Set = append(options.Set, "topic.retention.ms=1000", "broker.log.retention.check.interval.ms=1000")
+	err := kafsim.Try(t, options, 1, func(t *kafsim.T) {
+		charges := t.Effect("charge", kafsim.AtLeastOnce)
+		order(t, charges)
+		time.Sleep(time.Minute)
+		startTask(t, false, charges.Do)
+	})
+	assert.Regexp(t, `(?s)never-done \(cause: unknown\).*deleted records, such as those of orders-\d below offset \d`, err)
+}
+
 func TestWhatCrossesTheWireIsChecked(t *testing.T) {
 	checkLostWrite(t, func(t *kafsim.T) {
 		t.StartTask("writer", func(_ context.Context, _ *kafsim.Process, host *client.Host) error {

@@ -114,6 +114,11 @@ func (s *sleuth) explainOmission(e *Effect, t tally) workloads.Finding {
 	case len(spots) == 0:
 		finding.Cause = s.causeAmong(string(checker.LostWrite))
 		finding.Story = append(finding.Story, "No committed record names it in its key or value.")
+		if trims := s.history.Trims; len(trims) > 0 && finding.Cause == workloads.CauseApplication {
+			last := trims[len(trims)-1]
+			finding.Cause = workloads.CauseUnknown
+			finding.Story = append(finding.Story, fmt.Sprintf("It may be among the deleted records, such as those of %v below offset %d.", last.Partition, last.StartOffset))
+		}
 	case len(deliveries) == 0:
 		finding.Story = append(finding.Story, "No application ever fetched it.")
 	}
