@@ -35,7 +35,7 @@ func (s *stage) newInstance(name string, inside *sim.Process, isTask bool) *inst
 }
 
 func (i *instance) outsideDelay() time.Duration {
-	return i.random.Between(outsideDelayMin, outsideDelayMax)
+	return i.random.Between(shortestWay, longestWay)
 }
 
 func (i *instance) host() *client.Host {

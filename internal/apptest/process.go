@@ -21,8 +21,8 @@ const (
 	// refusalDelay keeps a dead process that retries without a pause from stopping the clock.
 	refusalDelay = 100 * time.Millisecond
 	// Each way of a call to the outside world takes from one to the other.
-	outsideDelayMin, outsideDelayMax = time.Millisecond, 5 * time.Millisecond
-	firstLocalPort                   = 32768
+	shortestWay, longestWay = time.Millisecond, 5 * time.Millisecond
+	firstLocalPort          = 32768
 )
 
 // Process is an instance of an application as its own code sees it. Go cannot kill

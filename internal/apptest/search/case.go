@@ -135,7 +135,7 @@ func (c *savedCase) decode(content string) error {
 	}
 	switch err := json.Unmarshal([]byte(content), &head); {
 	case err != nil:
-		return fmt.Errorf("not a case, or a damaged one: %.200s", err)
+		return fmt.Errorf("not a case, or a damaged one: %.200w", err)
 	case head.Format > caseFormat:
 		return fmt.Errorf("format %d is newer than this kafsim, which reads format %d: upgrade kafsim", head.Format, caseFormat)
 	case head.Format < 1 || head.Test == "" || head.Seed == nil:
@@ -144,7 +144,7 @@ func (c *savedCase) decode(content string) error {
 	decoder := json.NewDecoder(strings.NewReader(content))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(c); err != nil {
-		return fmt.Errorf("damaged case: %.200s", err)
+		return fmt.Errorf("damaged case: %.200w", err)
 	}
 	if c.Faults == nil {
 		return nil
