@@ -45,7 +45,7 @@ soak: build
 	bin/kafsim run --seeds $(SOAK_SEEDS)
 	bin/kafsim run --seeds $(SOAK_SEEDS) --set cluster.brokers=5 --set cluster.dedicated=true
 	bin/kafsim run --seeds $(SOAK_SEEDS) --faults harsh:power-loss --set topic.flush.messages=1
-	for scenario in group at-most-once txn exactly-once bank compaction retention streams ksql schema-registry zookeeper zookeeper-exactly-once torture; do \
+	for scenario in group at-most-once txn exactly-once bank compaction retention streams ksql schema-registry connect-source connect-sink mirror zookeeper zookeeper-exactly-once torture; do \
 		bin/kafsim run $$scenario --seeds $(SOAK_SEEDS) || exit; \
 	done
 	RAPID_CHECKS=1000 go test -count=1 -timeout 0 ./...

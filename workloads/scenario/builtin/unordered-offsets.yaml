@@ -1,6 +1,6 @@
 version: 1
 name: unordered-offsets
-description: A connector hands rows over in another order than their offsets, so a stored offset passes rows that a crash then loses.
+description: A connector hands rows over in another order than their offsets, so a stored offset passes rows that the next task never sends.
 extends: connect-source
 
 connect:
