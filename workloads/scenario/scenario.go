@@ -105,7 +105,7 @@ func (s *Scenario) Stage() nemesis.Stage {
 	if s.Cluster.Dedicated {
 		stage.Controllers = numbered("node", s.Cluster.Brokers+1, s.Cluster.Controllers)
 	}
-	stage.Partitions = partitionsOf(s.Topics)
+	stage.Partitions = append(stage.Partitions, partitionsOf(s.Topics)...)
 	s.stageAround(&stage)
 	return stage
 }
