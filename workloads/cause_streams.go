@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafsim/kafsim/checker"
 	"github.com/kafsim/kafsim/node/event"
+	"github.com/kafsim/kafsim/node/registry"
 	"github.com/kafsim/kafsim/node/streams"
 	"github.com/kafsim/kafsim/workloads/nemesis"
 )
@@ -26,7 +27,7 @@ func (t *trial) blameStreams(a checker.Anomaly) blame {
 	explanations := []func(checker.Anomaly) blame{t.blameDamaged, t.blameAnyLoss}
 	switch a.Kind {
 	case checker.SkippedRecord, checker.ProcessingHalted:
-		explanations = slices.Concat([]func(checker.Anomaly) blame{blameUndecodable}, explanations, []func(checker.Anomaly) blame{t.blameClocks, blameHalt})
+		explanations = slices.Concat([]func(checker.Anomaly) blame{t.blameForgottenSchema, blameUndecodable}, explanations, []func(checker.Anomaly) blame{t.blameClocks, blameHalt})
 	case checker.Stuck:
 		explanations = append(explanations, t.blameStall)
 	default:
@@ -74,6 +75,23 @@ func (t *trial) addLatestStrikeOn(s *story, process string, from, to time.Durati
 		}
 	}
 	t.addStrikes(s, from, to, nil)
+}
+
+// blameForgottenSchema explains a record that names a schema which the registry may have lost.
+func (t *trial) blameForgottenSchema(a checker.Anomaly) blame {
+	bad, is := errors.AsType[*streams.UndecodableError](a.Stream.Err)
+	if !is {
+		return blameBug()
+	}
+	data := bad.Record.Value
+	if bad.InKey {
+		data = bad.Record.Key
+	}
+	if len(data) == 0 || data[0] != 0 { // with which the registry's wire format begins
+		return blameBug()
+	}
+	a.Partition = event.Partition{Topic: registry.Topic}
+	return t.blameLostSchemas(a)
 }
 
 func blameUndecodable(a checker.Anomaly) blame {

@@ -69,6 +69,17 @@ func TestAnUndecodableRecordStopsAScriptOrIsSkipped(t *testing.T) {
 	}
 }
 
+func TestARecordWhoseSchemaKafkaLostIsNotTheScriptsFault(t *testing.T) {
+	t.Parallel()
+	sql := strings.NewReplacer("'JSON'", "'AVRO'", "sold AS", "sold WITH (VALUE_FORMAT='JSON') AS").Replace(salesSQL)
+	s := loadScript(t, sql, "", "topic.replication.factor=1", "topic.min.insync.replicas=1")
+	result := workloads.Run(s, 1, append(midway(nemesis.DiskReplace, "leader of _schemas-0"), midway(nemesis.Crash, "registries, consumer-1, consumer-2")...))
+	require.Contains(t, kindsOf(result.Findings), checker.ProcessingHalted, result.Inconclusive)
+	for _, finding := range result.Findings {
+		assert.Equal(t, workloads.CauseSettings, finding.Cause, finding.Witness)
+	}
+}
+
 func TestAScriptThatProvesNothingDoesNotPass(t *testing.T) {
 	t.Parallel()
 	s := loadScript(t, strings.Replace(salesSQL, "GROUP BY", "WHERE item = 'cake' GROUP BY", 1), aSale)
