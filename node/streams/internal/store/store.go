@@ -10,6 +10,9 @@ import (
 	"github.com/kafsim/kafsim/disk"
 )
 
+// treeDegree is small, since the first change after each commit copies the nodes above it.
+const treeDegree = 8
+
 // Entry is what a key holds. A nil Value deletes it.
 type Entry struct {
 	Value     []byte
@@ -74,7 +77,7 @@ func Open(files *disk.FS, path string) (*Store, error) {
 	return s, err
 }
 
-func emptyView() View { return View{entries: &btree.Map[string, Entry]{}} }
+func emptyView() View { return View{entries: btree.NewMap[string, Entry](treeDegree)} }
 
 // Put changes a key. The value must not be modified afterwards.
 func (s *Store) Put(key []byte, entry Entry) {
