@@ -59,17 +59,17 @@ func (t *trial) blameReplay(a checker.Anomaly) blame {
 		case first.CutBy == nil:
 			s.add(cutAt, first.Process()+" died")
 		default:
-			s.add(cutAt, fmt.Sprintf("%s went back to its committed offsets, because %v", first.Process(), first.CutBy))
+			s.add(cutAt, fmt.Sprintf("%s went back to its committed offsets, because %s", first.Process(), strings.TrimSuffix(first.CutBy.Error(), ".")))
 		}
 		return s.lines()
 	}}
 }
 
-// addLatestStrikeOn tells of the last fault on a process's machine within a span, or else of those elsewhere.
+// addLatestStrikeOn tells of the last fault on a process's machine alone within a span, or else of the others.
 func (t *trial) addLatestStrikeOn(s *story, process string, from, to time.Duration) {
 	machine, _, _ := strings.Cut(process, "#")
 	for _, strike := range slices.Backward(t.nemesis.Strikes()) {
-		if strike.Skipped == "" && strike.Time <= to && strike.Until >= from && slices.Contains(strike.Machines, machine) {
+		if strike.Skipped == "" && strike.Time <= to && strike.Until >= from && slices.Equal(strike.Machines, []string{machine}) {
 			s.add(strike.Time, tellStrike(strike))
 			return
 		}

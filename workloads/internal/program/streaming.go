@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -134,7 +135,7 @@ func (p *streaming) work(i *instance) {
 	}
 	if err != nil && !i.stopping && p.halted == nil {
 		p.halted = err
-		p.report(checker.ProcessingHalted, err, "At %v %s stopped: %v.", i.process.Now().Round(time.Millisecond), i.name, err)
+		p.report(checker.ProcessingHalted, err, "At %v %s stopped: %v", i.process.Now().Round(time.Millisecond), i.name, err)
 	}
 }
 
@@ -166,7 +167,7 @@ func (p *streaming) observe(w *worker) streams.Observer {
 		Skipped: func(bad *streams.UndecodableError) {
 			if at := placeOf(bad.Record); !p.skipped[at] {
 				p.skipped[at] = true
-				p.report(checker.SkippedRecord, bad, "At %v %s skipped a record: %v.", w.process.Now().Round(time.Millisecond), w.name, bad)
+				p.report(checker.SkippedRecord, bad, "At %v %s skipped a record: %v", w.process.Now().Round(time.Millisecond), w.name, bad)
 			}
 		},
 		Sent: func(_ string, key []byte) { p.rig.Trail.sent(current, key) },
@@ -180,7 +181,7 @@ func (p *streaming) observe(w *worker) streams.Observer {
 func (p *streaming) report(kind checker.Kind, cause error, format string, details ...any) {
 	p.rig.Report(checker.Anomaly{
 		Kind: kind, Count: 1, Time: p.rig.Operator.Process.Now(), Group: p.settings.ApplicationID,
-		Stream: &checker.StreamFault{Err: cause}, Detail: fmt.Sprintf(format, details...),
+		Stream: &checker.StreamFault{Err: cause}, Detail: strings.TrimRight(fmt.Sprintf(format, details...), ".") + ".",
 	})
 }
 
@@ -216,7 +217,7 @@ func (p *streaming) ReadAll(deadline time.Duration) {
 			p.judge()
 			return
 		case operator.Now() >= deadline:
-			p.report(checker.Stuck, p.interruption, "Long after the faults had healed, the stream processor had not finished: %v.", pending)
+			p.report(checker.Stuck, p.interruption, "Long after the faults had healed, the stream processor had not finished: %v", pending)
 			return
 		}
 	}
