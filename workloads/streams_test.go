@@ -32,7 +32,7 @@ func TestAStreamProcessorOutlastsTheLossOfItsStateAndReplays(t *testing.T) {
 
 func TestOvercountingIsTracedToTheInstanceThatDied(t *testing.T) {
 	t.Parallel()
-	findings := workloads.Run(briefStreams(t, "workload.processing.guarantee=at_least_once"), 1, nemesis.Schedule{
+	findings := workloads.Run(briefStreams(t, "workload.processing.guarantee=at_least_once", "workload.commit.interval.ms=9000"), 1, nemesis.Schedule{
 		{At: seconds(10), Kind: nemesis.PowerLoss, Target: "consumer-1", For: seconds(1)},
 	}).Findings
 	require.Contains(t, kindsOf(findings), checker.Overcount)

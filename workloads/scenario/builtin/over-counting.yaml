@@ -5,3 +5,4 @@ extends: streams
 
 workload:
   processing.guarantee: at_least_once
+  commit.interval.ms: 5000

@@ -37,6 +37,7 @@ consumer:
 workload:
   program: streams
   processing.guarantee: exactly_once_v2
+  commit.interval.ms: 500 # the default of 100 doubles the cost of a run; torture draws both
   num.standby.replicas: 1
   producers: 2
   consumers: 3
