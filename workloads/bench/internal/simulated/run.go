@@ -119,6 +119,10 @@ func (r *run) startClient(machine *sim.Machine) *client.Host {
 	return &client.Host{Process: machine.Start("client"), Network: r.network, Bootstrap: r.cluster.Bootstrap()}
 }
 
+func (r *run) newAdmin() (*client.Admin, error) {
+	return client.NewAdmin(r.operator, config.DefaultProducer().Client, startTimeMax)
+}
+
 func (r *run) observe(entry event.Entry) {
 	switch e := entry.Event.(type) {
 	case event.Appended:
@@ -134,7 +138,7 @@ func (r *run) direct() error {
 	if !process.Await(&r.changed, startTimeMax, func() bool { return r.unfenced >= s.Cluster.Brokers }) {
 		return errors.New("the brokers did not come up")
 	}
-	admin, err := client.NewAdmin(r.operator, config.DefaultProducer().Client, startTimeMax)
+	admin, err := r.newAdmin()
 	if err != nil {
 		return err
 	}
@@ -157,7 +161,7 @@ func (r *run) direct() error {
 	process.Sleep(r.settlingTime())
 	r.start = process.Now()
 	r.changed.Notify()
-	r.discardConsumed(admin)
+	r.discardConsumed()
 	r.measure()
 	return nil
 }

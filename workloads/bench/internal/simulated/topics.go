@@ -77,17 +77,23 @@ func (r *run) createTopics(admin *client.Admin) error {
 }
 
 // discardConsumed has the operator, whose requests cost nothing, delete what all consumers have read.
-func (r *run) discardConsumed(admin *client.Admin) {
+// A deletion holds its connection until the followers know of it, so each partition has a client of its own.
+func (r *run) discardConsumed() {
 	if !r.discards() {
 		return
 	}
-	const allCommitted, bytesMin = -1, 256 << 10
+	const bytesMin = 256 << 10
 	for _, partition := range r.Scenario.Stage().Partitions {
 		r.operator.Process.Go(func() {
+			admin, err := r.newAdmin()
+			if err != nil {
+				r.fail(err)
+				return
+			}
 			for start := int64(0); ; r.operator.Process.Sleep(discardInterval) {
 				before := slices.Min(append([]int64{math.MaxInt64}, r.read[partition]...))
 				if r.Readings() == 0 {
-					before = allCommitted
+					before = client.HighWatermark
 				} else if (before-start)*int64(r.RecordSize()) < bytesMin {
 					continue
 				}
