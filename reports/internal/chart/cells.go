@@ -3,6 +3,7 @@ package chart
 import (
 	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -29,7 +30,8 @@ type Group struct {
 
 // Scatter shows latency, on a logarithmic axis, against another figure.
 type Scatter struct {
-	Unit   string // of that figure
+	Unit string // of that figure
+	// Groups lie one above another, the first on top, as do their labels.
 	Groups []Group
 }
 
@@ -40,13 +42,17 @@ func (s Scatter) SVG() (string, error) {
 	p.Add(rules())
 	right, low, high := 1.0, math.Inf(1), shortest
 	var names labels
-	for _, group := range s.Groups {
-		var points plotter.XYs
+	for _, group := range slices.Backward(s.Groups) {
+		var (
+			points plotter.XYs
+			own    labels
+		)
 		for _, point := range group.Points {
 			at := plotter.XY{X: point.X, Y: max(point.Milliseconds, shortest)}
 			points, right, low, high = append(points, at), max(right, at.X), min(low, at.Y), max(high, at.Y)
-			names = append(names, placedLabel{at, point.Label})
+			own = append(own, placedLabel{at, point.Label})
 		}
+		names = append(own, names...)
 		if group.Joined {
 			p.Add(&plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: palette[group.Colour], Width: 1.3}})
 		} else {
