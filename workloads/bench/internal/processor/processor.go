@@ -32,7 +32,6 @@ func (p *Processor) Current() *Thread { return p.current }
 // Thread does its jobs one after another.
 type Thread struct {
 	processor *Processor
-	handsOver bool
 	state     state
 	since     time.Duration // it has had its core
 	jobs      []job
@@ -56,22 +55,12 @@ type job struct {
 	done  func()
 }
 
-// NewThread returns a thread that keeps its core from one job to the next.
+// NewThread returns a sleeping thread. It keeps its core from one job to the next.
 func (p *Processor) NewThread() *Thread {
 	t := &Thread{processor: p}
 	t.timer = p.world.NewTimer(t.elapsed)
 	return t
 }
-
-// NewRelay returns what stands for threads that hand a request on to each other: each job waits for a core anew.
-func (p *Processor) NewRelay() *Thread {
-	t := p.NewThread()
-	t.handsOver = true
-	return t
-}
-
-// Busy reports whether the thread has jobs left.
-func (t *Thread) Busy() bool { return len(t.jobs) > 0 }
 
 // Do adds a job that takes from half to one and a half times the cost. Then done runs, unless it is nil.
 func (t *Thread) Do(cost time.Duration, done func()) {
@@ -79,8 +68,20 @@ func (t *Thread) Do(cost time.Duration, done func()) {
 }
 
 // WaitUntil adds a job that needs no core, and ends at the instant or as soon as it begins.
-func (t *Thread) WaitUntil(instant time.Duration, done func()) {
-	t.add(job{until: instant, stall: true, done: done})
+func (t *Thread) WaitUntil(instant time.Duration) { t.add(job{until: instant, stall: true}) }
+
+// Then runs done once the jobs that the thread has now have ended, and at once if it has none.
+func (t *Thread) Then(done func()) {
+	if len(t.jobs) == 0 {
+		done()
+		return
+	}
+	last := &t.jobs[len(t.jobs)-1]
+	if before := last.done; before != nil {
+		last.done = func() { before(); done() }
+	} else {
+		last.done = done
+	}
 }
 
 func (t *Thread) add(j job) {
@@ -92,7 +93,7 @@ func (t *Thread) add(j job) {
 // next begins the first job.
 func (t *Thread) next(hasCore bool) {
 	p, first := t.processor, t.jobs[0]
-	if hasCore && (first.stall || t.handsOver || len(p.waiting) > 0 && p.world.Now()-t.since >= timeSlice) {
+	if hasCore && (first.stall || len(p.waiting) > 0 && p.world.Now()-t.since >= timeSlice) {
 		p.release()
 		hasCore = false
 	}
@@ -138,9 +139,9 @@ func (t *Thread) elapsed() {
 		}
 	}
 	switch {
-	case t.Busy():
+	case len(t.jobs) > 0:
 		t.next(ended == working)
-	case ended == working && !t.handsOver:
+	case ended == working:
 		t.state = resting
 		t.timer.Reset(0)
 	default:

@@ -37,13 +37,35 @@ func TestThreadsShareTheCoresAndUseOneEach(t *testing.T) {
 	}
 }
 
-func TestOnlyARelayPaysToWakeForEachJob(t *testing.T) {
+func TestAThreadPaysToWakeOnlyAfterItHasSlept(t *testing.T) {
+	const cost = 100 * time.Microsecond
 	world := sim.NewWorld(1)
-	p := processor.New(world, "machine", 2, 100*time.Microsecond)
-	kept, handed := toil(p.NewThread(), 100*time.Microsecond), toil(p.NewRelay(), 100*time.Microsecond)
+	p := processor.New(world, "machine", 3, cost)
+	kept, handed := toil(p.NewThread(), cost), 0
+	pair := [2]*processor.Thread{p.NewThread(), p.NewThread()}
+	var handOver func()
+	handOver = func() {
+		handed++
+		pair[handed%2].Do(cost, handOver)
+	}
+	handOver()
 	world.RunFor(time.Second)
 	assert.InEpsilon(t, 10_000, *kept, 0.02)
-	assert.InEpsilon(t, 5_000, *handed, 0.02)
+	assert.InEpsilon(t, 5_000, handed, 0.02)
+}
+
+func TestThenWaitsOnlyForTheJobsBeforeIt(t *testing.T) {
+	world := sim.NewWorld(1)
+	thread := processor.New(world, "machine", 1, 0).NewThread()
+	var order []string
+	note := func(word string) func() { return func() { order = append(order, word) } }
+	thread.Then(note("idle"))
+	thread.Do(time.Millisecond, note("first job"))
+	thread.Then(note("between"))
+	thread.Do(time.Millisecond, note("second job"))
+	assert.Equal(t, []string{"idle"}, order)
+	world.RunFor(time.Second)
+	assert.Equal(t, []string{"idle", "first job", "between", "second job"}, order)
 }
 
 func TestAStallHoldsItsThreadButNoCore(t *testing.T) {
@@ -51,7 +73,7 @@ func TestAStallHoldsItsThreadButNoCore(t *testing.T) {
 	p := processor.New(world, "machine", 1, 0)
 	stalled := p.NewThread()
 	stalled.Do(time.Microsecond, nil)
-	stalled.WaitUntil(time.Second, nil)
+	stalled.WaitUntil(time.Second)
 	late, other := toil(stalled, time.Millisecond), toil(p.NewThread(), time.Millisecond)
 	world.RunFor(time.Second)
 	assert.Zero(t, *late)

@@ -38,12 +38,12 @@ func perKiB(cost hardware.Time, bytes int64) time.Duration {
 	return time.Duration(int64(cost) * bytes / 1024)
 }
 
-// meter charges the messages of one end of a connection to a thread.
+// meter charges the messages of one end of a connection to threads.
 type meter struct {
-	run             *run
-	host            *host
-	thread          *processor.Thread
-	serves          bool
+	run  *run
+	host *host
+	// thread reads and writes the socket. A broker's end hands each request on to handler, which is nil on the other end.
+	thread, handler *processor.Thread
 	crossesRacks    bool
 	perMessage, kib hardware.Time
 }
@@ -55,10 +55,11 @@ func (r *run) meterFor(end netsim.End) netsim.Meter {
 	if h == nil || r.hosts[end.Peer] == nil || end.Port != node.DataPort {
 		return nil
 	}
-	m := &meter{run: r, host: h, serves: end.Accepted, crossesRacks: machine.Rack() != end.Peer.Rack()}
+	m := &meter{run: r, host: h, crossesRacks: machine.Rack() != end.Peer.Rack()}
 	switch {
 	case end.Accepted: // a network thread reads, a handler works, and the network thread answers
-		m.thread, m.perMessage, m.kib = h.processor.NewRelay(), cpu.Broker.Request/3, cpu.Broker.KiB
+		m.thread, m.perMessage, m.kib = h.processor.NewThread(), cpu.Broker.Request/3, cpu.Broker.KiB
+		m.handler = h.processor.NewThread()
 	case h.network == nil: // a follower has a fetcher thread for each leader
 		m.thread, m.perMessage, m.kib = h.processor.NewThread(), cpu.Client.Request/2, cpu.Broker.KiB
 	default:
@@ -72,12 +73,14 @@ func (m *meter) cost(bytes int) time.Duration {
 }
 
 func (m *meter) Receive(bytes int, paid func()) {
-	if !m.serves {
+	if m.handler == nil {
 		m.thread.Do(m.cost(bytes), paid)
 		return
 	}
-	m.thread.Do(m.cost(bytes), nil)
-	m.thread.Do(time.Duration(m.perMessage), paid)
+	// With acks=0 there is no answer to hold the next request back.
+	m.handler.Then(func() {
+		m.thread.Do(m.cost(bytes), func() { m.handler.Do(time.Duration(m.perMessage), paid) })
+	})
 }
 
 func (m *meter) Send(bytes int, paid func()) {
@@ -88,9 +91,9 @@ func (m *meter) Send(bytes int, paid func()) {
 	if m.host.produces {
 		sample.Requests++
 	}
-	// The answer to a parked fetch waits for the append that woke it.
-	if cause := m.host.processor.Current(); m.serves && cause != nil && cause != m.thread && cause.Busy() {
-		cause.WaitUntil(0, func() { m.thread.Do(m.cost(bytes), paid) })
+	// An answer waits for the append that led to it, a parked fetch's too.
+	if cause := m.host.processor.Current(); m.handler != nil && cause != nil {
+		cause.Then(func() { m.thread.Do(m.cost(bytes), paid) })
 		return
 	}
 	m.thread.Do(m.cost(bytes), paid)
@@ -110,7 +113,7 @@ func (r *run) appended(h *host, batch event.Appended) {
 	if thread := h.processor.Current(); thread != nil {
 		thread.Do(cost, nil)
 		if resume := h.writtenAt - disk.TimeFor(int(min(r.profile.Disk.Dirty, dataBytesMax))); resume > now {
-			thread.WaitUntil(resume, nil)
+			thread.WaitUntil(resume)
 		}
 	}
 }
