@@ -2,7 +2,7 @@ GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 EXAMPLES ?= -short
 
-.PHONY: build dist docs test lint examples bench defects soak conformance interop realcluster slurm
+.PHONY: build dist docs test lint examples bench defects soak conformance interop realcluster calibration slurm
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -61,6 +61,10 @@ interop:
 # `kafsim run --bootstrap-server` against Apache Kafka, whose brokers it kills. It needs Java and Maven.
 realcluster:
 	go -C conformance test -tags realcluster -count=1 -timeout 30m -v ./realcluster
+
+# Fits the hardware profile loopback to the stored runs of Apache Kafka, and prints the tables of docs/benchmarks.md.
+calibration:
+	for step in fit judge published; do go -C conformance/benchmark run ./compare $$step || exit; done
 
 # The Slurm recipe on a cluster of one node. It needs root, slurm-wlm, munge and iproute2.
 slurm: build
