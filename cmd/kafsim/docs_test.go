@@ -71,7 +71,7 @@ var shortcuts = []struct{ pattern, flags string }{
 	{`^make `, "--dry-run"},        // CI runs the targets itself
 	{`^go .* -bench `, "-list ^$"}, // so this only compiles
 	{`^go run \./cmd/kafsim run`, `--out "$DESK/out"`},
-	{`^kafsim bench .*--bootstrap-server`, "--window 1s --seeds 1"},
+	{`^kafsim bench .*--bootstrap-server`, "--window 3s --seeds 1"},
 	{`^kafsim bench .*--goal`, "--window 100ms --seeds 1 --fault-seeds 1 --fault-rate 10"},
 	{`^kafsim bench`, "--window 100ms --seeds 1"},
 	{`^kafsim run .*--bootstrap-server`, "--duration 5s"},
