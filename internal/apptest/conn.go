@@ -26,6 +26,7 @@ type conn struct {
 
 	mutex            sync.Mutex
 	inbox            []arrival
+	received         []byte // holds the inbox's bytes, so that the network can use its buffers again
 	outbox           [][]byte
 	unread, unsent   int
 	closed           error // why this end is of no more use
@@ -74,6 +75,19 @@ func (c *conn) Read(buffer []byte) (int, error) {
 			return c.take(buffer), nil
 		}
 	}
+}
+
+// deliver adds a copy to the inbox.
+func (c *conn) deliver(a arrival) {
+	if len(c.inbox) == 0 {
+		c.received = c.received[:0]
+	} else if len(c.received) > socketBufferBytes {
+		c.received = nil
+	}
+	start := len(c.received)
+	c.received = append(c.received, a.data...)
+	a.data = c.received[start:]
+	c.inbox, c.unread = append(c.inbox, a), c.unread+len(a.data)
 }
 
 func (c *conn) take(buffer []byte) int {
@@ -134,7 +148,7 @@ func (c *conn) shut(reason error) bool {
 	if c.closed != nil {
 		return false
 	}
-	c.closed, c.inbox = reason, nil
+	c.closed, c.inbox, c.received = reason, nil, nil
 	c.reading.wakeBy(0)
 	c.writing.wakeBy(0)
 	return true

@@ -67,7 +67,8 @@ func (t *twin) receive() {
 	c, now := t.conn, (t.owner.inside.Now() + grain - 1).Truncate(grain)
 	for c.unread < socketBufferBytes && t.simulated.Readable() {
 		data, err := t.simulated.Read()
-		c.inbox, c.unread = append(c.inbox, arrival{now, data, err}), c.unread+len(data)
+		c.deliver(arrival{now, data, err})
+		t.simulated.Release()
 		c.reading.wakeBy(now)
 		if err != nil {
 			t.answer(err)

@@ -40,7 +40,7 @@ func (c *Connection) fetch(clientID string, request *kmsg.FetchRequest) func(kms
 		for _, topic := range response.(*kmsg.FetchResponse).Topics {
 			for i := range topic.Partitions {
 				if answer := &topic.Partitions[i]; len(answer.RecordBatches) > 0 {
-					reads = c.deliver(reads, c.findFetched(topic.Topic, topic.TopicID, answer.Partition), answer, as, clientID)
+					reads = c.deliver(reads, t.find(c.broker, topic.Topic, topic.TopicID, answer.Partition), answer, as, clientID)
 				}
 			}
 		}
@@ -50,18 +50,10 @@ func (c *Connection) fetch(clientID string, request *kmsg.FetchRequest) func(kms
 	}
 }
 
-// findFetched spares asking the brokers about an id, which never names another topic.
-func (c *Connection) findFetched(name string, id [16]byte, index int32) *partition {
-	if known := c.tap.byID[id]; name == "" && known != nil && known.partitions[index] != nil {
-		return known.partitions[index]
-	}
-	return c.tap.find(c.broker, name, id, index)
-}
-
 func (c *Connection) notePositions(request *kmsg.FetchRequest) {
 	for _, topic := range request.Topics {
 		for _, asked := range topic.Partitions {
-			p := c.findFetched(topic.Topic, topic.TopicID, asked.Partition)
+			p := c.tap.find(c.broker, topic.Topic, topic.TopicID, asked.Partition)
 			if p == nil {
 				continue
 			}

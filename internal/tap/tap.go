@@ -109,6 +109,9 @@ func (t *Tap) afford(budget *int, count int) bool {
 // find returns a partition as a broker would understand a request for it, or
 // nil for an internal one or one that no broker knows. The name is empty where the request has an id.
 func (t *Tap) find(broker *node.Node, name string, id [16]byte, index int32) *partition {
+	if owner := t.byID[id]; name == "" && owner != nil && owner.partitions[index] != nil { // an id never names another topic
+		return owner.partitions[index]
+	}
 	known, found := broker.Topic(name, id)
 	for _, other := range t.cluster.Nodes() {
 		if !found || int(index) >= known.Partitions {
