@@ -83,6 +83,28 @@ func TestPromises(t *testing.T) {
 	})
 }
 
+func TestARecordCanLandAfterTheGroupHasCaughtUp(t *testing.T) {
+	late := func(acknowledged bool, expected, committed int64) func(*transcript) {
+		return func(s *transcript) {
+			s.join(history.AtLeastOnce)
+			s.write(alice, 0)
+			if record := s.send(alice); acknowledged {
+				s.ack(record, 1)
+			}
+			s.process(carol, 0, 1)
+			s.ExpectCommitted(billing, onlyPartition, expected, time.Hour)
+			s.commitOffset(carol, committed, history.OK)
+			s.finalRead(1, 2)
+		}
+	}
+	checkStories(t, []story{
+		{"the group had no time for it", late(false, 1, 1), nil},
+		{"it was acknowledged", late(true, 1, 1), []string{"never-processed@1"}},
+		{"the group went past it", late(false, 1, 2), []string{"never-processed@1"}},
+		{"it was there in time", late(false, 2, 2), []string{"never-processed@1"}},
+	})
+}
+
 func TestOutputsCountAsProcessing(t *testing.T) {
 	pipeline := func(tell func(s *transcript) []history.Read) func(*transcript) {
 		return func(s *transcript) {

@@ -149,6 +149,9 @@ func (g *group) checkAllProcessed(firsts []*effect) {
 			if t.stuck && !passed {
 				break
 			}
+			if !passed && g.cameTooLate(t, entry) {
+				continue
+			}
 			if running && polled == (polls[index] != none) {
 				run := &g.result.Anomalies[len(g.result.Anomalies)-1]
 				run.Count, run.OffsetLast = run.Count+1, entry.Offset
@@ -164,6 +167,12 @@ func (g *group) checkAllProcessed(firsts []*effect) {
 			g.accuse(about(NeverProcessed, witness...))
 		}
 	}
+}
+
+// cameTooLate reports whether a record that nobody was promised lies beyond the end that the group
+// was given time to reach. The request of a dead producer can land at any time.
+func (g *group) cameTooLate(t *track, entry *ledger.Entry) bool {
+	return len(t.expectations) > 0 && entry.Offset >= t.expectations[len(t.expectations)-1].Offset && g.SendOp(entry.Record).Outcome == history.Info
 }
 
 // lastPolls gives for each entry the last poll in which a member read it, or none.
