@@ -153,9 +153,7 @@ func (s *sink) commit(last bool) {
 		return
 	}
 	flushErr := s.task.Flush()
-	if s.failure = cmp.Or(s.failure, s.dead.flush()); s.failure != nil {
-		return
-	}
+	s.failure = cmp.Or(s.failure, s.dead.flush())
 	var offsets []client.Offset
 	for _, p := range s.progress {
 		if flushErr == nil {
@@ -168,7 +166,7 @@ func (s *sink) commit(last bool) {
 			offsets = append(offsets, p.flushed)
 		}
 	}
-	if len(offsets) == 0 {
+	if len(offsets) == 0 || s.failure != nil {
 		return
 	}
 	s.observer.Committing(offsets)
