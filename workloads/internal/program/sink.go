@@ -79,7 +79,33 @@ func (s *sink) ReadAll(deadline time.Duration) {
 		})
 	})
 	s.route.Copies = s.readOutside()
+	s.addLateOrigins()
 	s.route.DeadLetters = s.readTopics(operator.Deadline(time.Minute), func(topic string) bool { return topic == s.Connector.DeadLetters.Name })
+}
+
+// addLateOrigins allows for the requests of a dead producer, which can land after the topics
+// were read. The sink need not have taken such records, but it may have.
+func (s *sink) addLateOrigins() {
+	unknown := map[uint64]bool{}
+	for _, attempt := range s.route.Attempts {
+		unknown[attempt.Fingerprint] = true
+	}
+	for _, log := range s.route.Origins {
+		for _, entry := range log.Entries {
+			delete(unknown, entry.Fingerprint)
+		}
+	}
+	if len(unknown) == 0 {
+		return
+	}
+	for _, log := range s.readTopics(s.rig.Operator.Process.Deadline(time.Minute), s.rig.hasTopic) {
+		for len(log.Entries) > 0 && !unknown[log.Entries[len(log.Entries)-1].Fingerprint] {
+			log.Entries = log.Entries[:len(log.Entries)-1]
+		}
+		if i := slices.IndexFunc(s.route.Origins, func(known transfer.Log) bool { return known.Stream == log.Stream }); i >= 0 && len(log.Entries) > len(s.route.Origins[i].Entries) {
+			s.route.Origins[i] = log
+		}
+	}
 }
 
 // sinkRun notes in the route what one run of a sink task does.

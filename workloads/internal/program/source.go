@@ -22,13 +22,15 @@ type source struct {
 	end      time.Duration // of the traffic; zero until it begins
 
 	runs    []*sourceRun
-	reached map[transfer.Stream]int64 // the furthest position that is known to be in Kafka
+	resumed map[transfer.Stream]int64 // the furthest offset that a task has started from
+	through map[transfer.Place]bool   // the rows that are known to be in Kafka, or dropped for good
 }
 
 func newSource(rig *Rig) *source {
 	w := rig.Scenario.Workload
 	return &source{
-		installation: newInstallation(rig), payloads: newPayloads(rig.Operator.Process.Rand("rows"), w.Keys, w.RecordSize), reached: map[transfer.Stream]int64{},
+		installation: newInstallation(rig), payloads: newPayloads(rig.Operator.Process.Rand("rows"), w.Keys, w.RecordSize),
+		resumed: map[transfer.Stream]int64{}, through: map[transfer.Place]bool{},
 	}
 }
 
@@ -79,23 +81,27 @@ func (s *source) addRow(stream outside.Stream) {
 	s.system.Append(stream, outside.Row{Key: string(drawn.Key), Text: string(numberedText(s.rows, drawn.Value))})
 }
 
-// probe adds a row to each stream. Once those are through, so is all that ever will be.
+// probe adds a row to each stream, so that the connector has to show progress.
 func (s *source) probe() {
 	for _, stream := range s.Outside.Streams {
 		s.addRow(stream)
 	}
 }
 
+// caughtUp looks at each row, since a task can end with a later one written and an earlier one not.
 func (s *source) caughtUp() bool {
-	return !slices.ContainsFunc(s.runs, func(r *sourceRun) bool { return r.open > 0 && r.process.Alive() }) &&
-		!slices.ContainsFunc(s.Outside.Streams, func(stream outside.Stream) bool {
-			rows := s.system.Rows(stream)
-			return s.reached[outsideStream(stream)] < rows[len(rows)-1].Position
-		})
-}
-
-func (s *source) reach(place transfer.Place) {
-	s.reached[place.Stream] = max(s.reached[place.Stream], place.Position)
+	for _, stream := range s.Outside.Streams {
+		origin := outsideStream(stream)
+		for _, row := range slices.Backward(s.system.Rows(stream)) {
+			if row.Position <= s.resumed[origin] {
+				break
+			}
+			if !s.through[transfer.Place{Stream: origin, Position: row.Position}] {
+				return false
+			}
+		}
+	}
+	return !slices.ContainsFunc(s.runs, func(r *sourceRun) bool { return r.open > 0 && r.process.Alive() })
 }
 
 // sourceRun puts the sends and the transactions of one run of a task into the history too.
@@ -132,7 +138,7 @@ func (s *source) observe(i *instance, task connect.TaskID, run string) connect.O
 func (r *sourceRun) Resumed(source, offset connect.Fields) {
 	r.tracker.Resumed(source, offset)
 	_, place := r.locate(source, offset)
-	r.source.reach(place)
+	r.source.resumed[place.Stream] = max(r.source.resumed[place.Stream], place.Position)
 }
 
 func (r *sourceRun) Sending(from *connect.SourceRecord, record *client.Record) func(client.Receipt, error) {
@@ -147,10 +153,13 @@ func (r *sourceRun) Sending(from *connect.SourceRecord, record *client.Record) f
 		r.record(id, receipt, err)
 		switch r.open--; {
 		case err != nil:
+			if r.source.Connector.Tolerant && !r.source.Worker.ExactlyOnce && !errors.Is(err, client.ErrClosed) {
+				r.source.through[place] = true
+			}
 		case r.transaction != history.NoTransaction:
 			r.written = append(r.written, place)
 		case !r.source.Worker.ExactlyOnce:
-			r.source.reach(place)
+			r.source.through[place] = true
 		}
 	}
 }
@@ -169,7 +178,7 @@ func (r *sourceRun) Transaction(step connect.TransactionStep, err error) {
 	case step == connect.CommitEnds && err == nil:
 		recorder.TransactionEnded(r.transaction, history.OK, "")
 		for _, place := range r.written {
-			r.source.reach(place)
+			r.source.through[place] = true
 		}
 		r.transaction, r.written = history.NoTransaction, r.written[:0]
 	case step == connect.CommitEnds && !client.MaybeCommitted(err) && !errors.Is(err, client.ErrTimedOut) && !errors.Is(err, client.ErrClosed):
