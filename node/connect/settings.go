@@ -134,7 +134,11 @@ func (r *Reader) List(name, initial string) (words []string) {
 }
 
 // Pattern reads a list of regular expressions as one that matches whole names. It is never nil.
+// Only an absent setting has the default: as in Kafka, a blank one matches no name.
 func (r *Reader) Pattern(name, initial string) *regexp.Regexp {
+	if _, given := r.settings[r.prefix+name]; given {
+		initial = ""
+	}
 	pattern, err := regexp.Compile("^(?:" + strings.Join(r.List(name, initial), "|") + ")$")
 	if err != nil {
 		r.Refuse(name, "must be a list of regular expressions in RE2's syntax: "+err.Error())

@@ -126,6 +126,16 @@ func TestMistakesAreNamedAsTheFileHasThem(t *testing.T) {
 	}
 }
 
+func TestABlankPatternMatchesNothing(t *testing.T) {
+	flowWith := func(change connect.Settings) *Flow {
+		return ReadConfig(bothWays.With(change).Reader(), nil).Flow("A", "B")
+	}
+	assert.True(t, flowWith(nil).Mirrors("orders"))
+	assert.False(t, flowWith(connect.Settings{"A->B.topics": ""}).Mirrors("orders"))
+	assert.False(t, flowWith(nil).groups.admits("connect-out"))
+	assert.True(t, flowWith(connect.Settings{"groups.exclude": " "}).groups.admits("connect-out"))
+}
+
 func TestAClientsSettingCountsOnlyBehindAnAlias(t *testing.T) {
 	for name, want := range map[string]config.Isolation{
 		"consumer.isolation.level": config.ReadUncommitted, "B.consumer.isolation.level": config.ReadUncommitted,
