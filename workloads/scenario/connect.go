@@ -176,9 +176,15 @@ func (s *Scenario) readConnector(r *connect.Reader) {
 		r.Refuse("connector.class", "names a sink: use the scenario connect-sink")
 	case !isSink && s.Workload.Program == ConnectSink:
 		r.Refuse("connector.class", "names a source: use the scenario connect-source")
+	case c.workersOwn(c.Connector.DeadLetters.Name):
+		r.Refuse("errors.deadletterqueue.topic.name", "is one of the workers' own topics")
 	case c.Connector.DeadLetters.Name != "":
 		s.checkReplicas(r, "errors.deadletterqueue.topic.replication.factor", c.Connector.DeadLetters.ReplicationFactor)
 	}
+}
+
+func (c Connect) workersOwn(topic string) bool {
+	return slices.Contains([]string{c.Worker.ConfigTopic.Name, c.Worker.OffsetTopic.Name, c.Worker.StatusTopic.Name}, topic)
 }
 
 // connectorTopics gives the scenario just the topics of its connector. One that it lacks is shaped like its first.
@@ -201,7 +207,7 @@ func (s *Scenario) connectorTopics(topics []topicDraft) ([]topicDraft, error) {
 		if err := named.checkTopicName(name); err != nil {
 			return nil, fmt.Errorf("the connector's topic: %w", err)
 		}
-		if slices.Contains([]string{c.Worker.ConfigTopic.Name, c.Worker.OffsetTopic.Name, c.Worker.StatusTopic.Name}, name) {
+		if c.workersOwn(name) {
 			return nil, fmt.Errorf("the connector's topic %s is one of the workers' own", name)
 		}
 		like := topics[max(0, slices.IndexFunc(topics, func(t topicDraft) bool { return t.name == name }))]

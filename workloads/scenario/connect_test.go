@@ -84,6 +84,10 @@ func TestWhatCannotBeCopiedIsRefused(t *testing.T) {
 		{"connect-sink", set("topic.cleanup.policy=compact"), "compares whole partitions"},
 		{"mirror", set("mirror.replication.policy.class=IdentityReplicationPolicy"), "go round for ever"},
 		{"mirror", set("mirror.topics=payments"), "matches none of the scenario's topics"},
+		{"mirror", scenario.Overrides{MirrorFile: propertiesFile(t, mirrorProperties+"east->west.topics =\n")}, "matches none of the scenario's topics"},
+		{"mirror", set("mirror.A->B.replication.policy.separator=_"), "B->A cannot tell that A_orders came from A"},
+		{"mirror", set("mirror.clusters=A,eu-1", "mirror.A->eu-1.enabled=true", "mirror.eu-1->A.enabled=true", "mirror.replication.policy.separator=-"), "came from eu-1"},
+		{"connect-sink", set("connector.errors.deadletterqueue.topic.name=connect-configs"), "one of the workers' own"},
 		{"failover", set("mirror.A->B.topics=payments"), "must cover the scenario's topics"},
 	} {
 		_, err := scenario.Load(c.name, c.overrides)

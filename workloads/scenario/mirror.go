@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ func (s *Scenario) readMirror(r *connect.Reader, topics []topicDraft) {
 			r.Refuse("replication.policy.class", "keeps the topics' names, so with several flows copies could mix with originals, or go round for ever: enable one flow")
 		}
 	}
+	checkTraceable(r, enabled)
 	switch flow := c.Flow(c.Aliases[0], c.Aliases[1]); {
 	case !slices.ContainsFunc(enabled, func(f *mirror.Flow) bool { return f.Source == c.Aliases[0] }):
 		r.Refuse("clusters", "must begin with a cluster that is the source of an enabled flow")
@@ -55,6 +57,19 @@ func (s *Scenario) readMirror(r *connect.Reader, topics []topicDraft) {
 		return slices.ContainsFunc(topics, func(t topicDraft) bool { return f.Mirrors(t.name) })
 	}):
 		r.Refuse(enabled[0].String()+".topics", "matches none of the scenario's topics, such as "+topics[0].name)
+	}
+}
+
+// checkTraceable refuses names from which the next flow cannot tell where a copy has been. Topics would multiply without end.
+func checkTraceable(r *connect.Reader, enabled []*mirror.Flow) {
+	for _, flow := range enabled {
+		for _, next := range enabled {
+			remote := flow.Remote("orders")
+			if path, _ := next.Policy.Trace(remote); next.Source == flow.Target && !flow.Policy.Identity && !slices.Contains(path, flow.Source) {
+				r.Refuse("replication.policy.separator", fmt.Sprintf(
+					"must be the same in all flows and part of no alias: %v cannot tell that %s came from %s, so copies could go round for ever", next, remote, flow.Source))
+			}
+		}
 	}
 }
 
