@@ -71,8 +71,8 @@ var shortcuts = []struct{ pattern, flags string }{
 	{`^make `, "--dry-run"},        // CI runs the targets itself
 	{`^go .* -bench `, "-list ^$"}, // so this only compiles
 	{`^go run \./cmd/kafsim run`, `--out "$DESK/out"`},
-	{`^kafsim bench .*--bootstrap-server`, "--window 3s --seeds 1"},
-	{`^kafsim bench .*--goal`, "--window 100ms --seeds 1 --fault-seeds 1 --fault-rate 10"},
+	{`^kafsim bench .*--bootstrap-server`, "--window 2s --seeds 1 --set workload.producers=1 --set producer.buffer.memory=16384"},
+	{`^kafsim bench .*(--goal|hardware.yaml)`, "--window 100ms --seeds 1 --fault-seeds 1 --fault-rate 10"},
 	{`^kafsim bench`, "--window 100ms --seeds 1"},
 	{`^kafsim run .*--bootstrap-server`, "--duration 5s"},
 	{`^kafsim run .*--shard`, ""},
