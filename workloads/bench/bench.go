@@ -60,6 +60,7 @@ type outcome struct {
 	failure error // of the whole cell
 	note    string
 	broken  bool
+	brief   bool // the window's edges alone can make the cell seem overloaded
 }
 
 // cells runs the cells of the benchmark's shard, but for the first few that are done.
@@ -98,7 +99,8 @@ func (b *Benchmark) run(ctx context.Context, c cell, n int) outcome {
 	case c.failure != nil:
 		return outcome{failure: c.failure}
 	case n >= b.Seeds:
-		return riskOf(c.scenario, b.FirstSeed+uint64(n-b.Seeds))
+		seed := b.FirstSeed + uint64(n-b.Seeds)
+		return riskOf(c.undrawn.ForSeed(seed), seed)
 	}
 	load := traffic.Load{Scenario: c.scenario, Rate: int(c.rate), Payloads: b.payloads, Window: b.Window, Seed: b.FirstSeed + uint64(n)}
 	if b.Cluster != nil {
@@ -114,6 +116,10 @@ func priceOf(load traffic.Load, sample *traffic.Sample, err error) outcome {
 		return outcome{failure: err, broken: errors.Is(err, simulated.ErrBroken)}
 	}
 	o := outcome{reading: readingOf(load, sample)}
+	if load.Rate > 0 {
+		gap := load.Pulse().Seconds() + float64(load.Scenario.Workload.Producers)/float64(load.Rate)
+		o.brief = gap > (1-sustainedShare)*sample.Elapsed.Seconds()
+	}
 	if sample.Failure != nil {
 		o.note = "sends failed without any fault: " + sample.Failure.Error()
 	}
@@ -150,7 +156,11 @@ func (b *Benchmark) sumUp(c cell, outcomes []outcome) Cell {
 	}
 	if carried := summed.Figures[RecordsPerSecond].Value; carried < sustainedShare*float64(c.rate) {
 		summed.Overloaded = true
-		summed.Notes = append(summed.Notes, fmt.Sprintf("it carries only %.0f of %v records a second, so its latency keeps growing", carried, c.rate))
+		meaning := "so its latency keeps growing"
+		if outcomes[0].brief {
+			meaning = "but --window is too short for this rate and linger to tell whether it keeps up"
+		}
+		summed.Notes = append(summed.Notes, fmt.Sprintf("it carries only %.0f of %v records a second, %s", carried, c.rate, meaning))
 	}
 	if b.Cluster != nil {
 		summed.Scenario, _ = c.scenario.MarshalJSON() // without it the cell only cannot be calibrated on

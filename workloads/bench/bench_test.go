@@ -3,6 +3,8 @@ package bench_test
 import (
 	"context"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +41,28 @@ func TestRiskIsWhatARunOfTheSameSeedFinds(t *testing.T) {
 		}
 	}
 	assert.Equal(t, float64(lost), reckless.Figures[bench.Lost].Value)
+}
+
+func TestEachSeedUnderFaultsDrawsItsOwnScenario(t *testing.T) {
+	plan := lightPlan(t, 20, "linger.ms=0")
+	plan.Scenario, plan.FaultSeeds, plan.FaultRate = filepath.Join(t.TempDir(), "varying.yaml"), 3, 20
+	require.NoError(t, os.WriteFile(plan.Scenario, []byte("version: 1\nvary:\n  workload.duration: [1s, 2s, 3s, 4s, 5s, 6s]\n"), 0o600))
+	s, err := scenario.Load(plan.Scenario, with(plan, "producer.linger.ms=0", "workload.rate=20").Overrides)
+	require.NoError(t, err)
+	acked, durations := 0, map[time.Duration]bool{}
+	for seed := uint64(1); seed <= 3; seed++ {
+		drawn := s.ForSeed(seed)
+		acked += workloads.Run(drawn, seed, workloads.Schedule(drawn, seed)).Records.Acked
+		durations[drawn.Workload.Duration] = true
+	}
+	require.Greater(t, len(durations), 1)
+	assert.Equal(t, float64(acked), column(t, run(t, plan), bench.Acknowledged)[0])
+}
+
+func TestAWindowThatIsTooShortIsNotTakenForGrowingLatency(t *testing.T) {
+	plan := lightPlan(t, 1, "acks=all")
+	plan.Window = 200 * time.Millisecond
+	assert.Contains(t, strings.Join(run(t, plan).Cells[0].Notes, "\n"), "--window is too short")
 }
 
 func TestAnImpossibleCellHasItsReason(t *testing.T) {

@@ -52,6 +52,7 @@ func TestAFullBufferBlocksAndThenTimesOut(t *testing.T) {
 	patient, hasty := result.Cells[0], result.Cells[1]
 
 	assert.True(t, patient.Overloaded)
+	assert.Contains(t, strings.Join(patient.Notes, "\n"), "its latency keeps growing")
 	assert.Zero(t, patient.Figures[bench.FailedPerSecond].Value)
 	assert.InEpsilon(t, 1000, patient.Figures[bench.RecordsPerSecond].Value, 0.15)
 	assert.Greater(t, patient.Figures[bench.ProduceP99].Value, 1500.0, "the buffer holds half a second, so the rest was spent blocked in send")

@@ -75,9 +75,9 @@ type cell struct {
 	settings    map[string]string
 	assignments []string // that make the scenario, for --set
 	rate        Rate
-	// scenario has the rate of the runs with faults.
-	scenario *scenario.Scenario
-	failure  error
+	// undrawn has the rate of the runs with faults. scenario is what the first seed draws from it.
+	undrawn, scenario *scenario.Scenario
+	failure           error
 }
 
 // Prepare refuses a plan that is wrong, or that has no cell that can run.
@@ -178,8 +178,8 @@ func (b *Benchmark) cell(index int) cell {
 		}
 	}
 	resolve := func() bool {
-		if c.scenario, c.failure = b.family.With(varied, c.assignments...); c.failure == nil {
-			c.scenario = c.scenario.ForSeed(b.FirstSeed)
+		if c.undrawn, c.failure = b.family.With(varied, c.assignments...); c.failure == nil {
+			c.scenario = c.undrawn.ForSeed(b.FirstSeed)
 		}
 		return c.failure == nil
 	}
@@ -206,6 +206,9 @@ func (b *Benchmark) Example() *scenario.Scenario {
 	s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool { return strings.HasPrefix(warning, varied+": ") })
 	if program := s.Workload.Program; program != scenario.Queue {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("The program %s runs only under faults. Throughput and latency are those of plain producers and consumers.", program))
+	}
+	if b.first.undrawn.Varies() {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("The scenario varies with the seed. Throughput and latency are those of what seed %d draws.", b.FirstSeed))
 	}
 	return &s
 }
