@@ -100,15 +100,22 @@ func benchFacts(r *bench.Result) []Fact {
 	t := r.Traffic
 	scenario := fmt.Sprintf("%s: %s, %s of %s, %s, %s, records of %s", r.Scenario, count(t.Brokers, "broker"), count(t.Partitions, "partition"),
 		count(t.Replicas, "replica"), count(t.Producers, "producer"), count(t.Consumers, "consumer"), count(t.RecordSize, "byte"))
-	if slices.ContainsFunc(r.Grid, func(a bench.Axis) bool {
-		return strings.HasPrefix(a.Key, "cluster.") || strings.HasPrefix(a.Key, "workload.") && a.Key != "workload.rate" || a.Key == "topic.partitions" || a.Key == "topic.replication.factor"
-	}) {
+	// Faults are drawn for the machines, the partitions and the program.
+	restaged := slices.ContainsFunc(r.Grid, func(a bench.Axis) bool {
+		return strings.HasPrefix(a.Key, "cluster.") || a.Key == "topic.partitions" ||
+			strings.HasPrefix(a.Key, "workload.") && a.Key != "workload.rate" && a.Key != "workload.record_size"
+	})
+	if restaged || r.Grid.Find("workload.record_size") >= 0 || r.Grid.Find("topic.replication.factor") >= 0 {
 		scenario += ", unless a row says otherwise"
 	}
 	facts := []Fact{{"Scenario", scenario}, {"Load", fmt.Sprintf("%s; the median of %s", loadOf(r), count(r.Seeds, "run"))}}
 	if f := r.Faults; f != nil {
-		facts = append(facts, Fact{"Risk", fmt.Sprintf("the same %s of %s faults for every cell, each %g s at up to %s records a second",
-			count(f.Seeds, "seed"), f.Profile, f.Seconds, number(f.Rate))})
+		risk := fmt.Sprintf("the same %s of %s faults for every cell, each %g s at up to %s records a second",
+			count(f.Seeds, "seed"), f.Profile, f.Seconds, number(f.Rate))
+		if restaged {
+			risk += "; a seed may draw other faults for another cluster, workload or number of partitions"
+		}
+		facts = append(facts, Fact{"Risk", risk})
 	}
 	if r.Predicted {
 		facts = append(facts, Fact{"Hardware", strings.TrimSpace(r.Model.Hardware + ". " + r.Model.Description)}, Fact{"Error", modelError(r.Model)})
