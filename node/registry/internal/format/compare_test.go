@@ -2,6 +2,7 @@ package format_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -88,6 +89,35 @@ func TestJSONSchemaChanges(t *testing.T) {
 		{`"dependencies":{"a":["b"]}`, ``, "", "DEPENDENCY"},
 		{`"type":"array","items":{"$ref":"#"},"maxItems":1`, `"type":"array","items":{"$ref":"#"}`, "", "MAX_ITEMS"},
 	})
+}
+
+// doubling is a schema of strings in which each definition uses the next one twice.
+func doubling(depth int, root string) string {
+	text := "{" + root + `,"definitions":{`
+	for i := range depth {
+		text += fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/definitions/d%d"},{"$ref":"#/definitions/d%[2]d"}]},`, i, i+1)
+	}
+	return text + fmt.Sprintf(`"d%d":{"type":"string"}}}`, depth)
+}
+
+func TestReferencesThatMultiplyAreTooComplex(t *testing.T) {
+	const first = `"allOf":[{"$ref":"#/definitions/d0"}]`
+	listed, modest := parse(t, api.JSONSchema, `{"enum":["a"]}`), parse(t, api.JSONSchema, doubling(8, first))
+	assert.Empty(t, modest.Obstacles(listed))
+
+	vast := parse(t, api.JSONSchema, doubling(60, `"properties":{"p":{`+first+`}}`))
+	assert.Contains(t, strings.Join(vast.Obstacles(parse(t, api.JSONSchema, `{"const":{"p":"a"}}`)), ""), "TOO_COMPLEX")
+	assert.Contains(t, strings.Join(listed.Obstacles(parse(t, api.JSONSchema, doubling(60, first+`,"enum":["b"]`))), ""), "TOO_COMPLEX")
+
+	decode, err := vast.Decoder(vast)
+	require.NoError(t, err)
+	require.ErrorContains(t, decode([]byte(`{"p":"a"}`), new(row)), "too complex")
+	require.NoError(t, decode([]byte(`{"q":"a"}`), new(row)), "each value has a budget of its own")
+}
+
+func TestAFormatIsStillEnforced(t *testing.T) {
+	_, err := parse(t, api.JSONSchema, `{"format":"date"}`).Encode(nil, "soon")
+	assert.ErrorContains(t, err, "is not valid date")
 }
 
 func drawRules(t *rapid.T, depth int) any {

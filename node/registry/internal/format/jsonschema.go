@@ -26,6 +26,7 @@ type jsonSchema struct {
 	schema   *jsonschema.Schema
 	text     string
 	document any
+	checks   budget
 }
 
 func parseJSONSchema(text string, imports []Import) (Parsed, error) {
@@ -56,7 +57,9 @@ func parseJSONSchema(text string, imports []Import) (Parsed, error) {
 	} else if err != nil {
 		return nil, unresolved(document)
 	}
-	return &jsonSchema{schema, text, document}, nil
+	parsed := &jsonSchema{schema: schema, text: text, document: document}
+	parsed.checks.meter(schema)
+	return parsed, nil
 }
 
 // importLoader finds a URL among a schema's references, and nowhere else.
@@ -165,7 +168,7 @@ func (s *jsonSchema) Encode(out []byte, value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.schema.Validate(document); err != nil {
+	if err := s.validate(document, len(data)); err != nil {
 		return nil, firstViolation(err)
 	}
 	return append(out, data...), nil
@@ -178,9 +181,11 @@ func (s *jsonSchema) decode(data []byte, target any) error {
 	if err != nil {
 		return err
 	}
-	if s.schema.Validate(document) != nil {
+	if err := s.validate(document, len(data)); errors.Is(err, errTooManyChecks) {
+		return err
+	} else if err != nil {
 		fillDefaults(s.schema, document, nestingMax)
-		if err := s.schema.Validate(document); err != nil {
+		if err := s.validate(document, len(data)); err != nil {
 			return firstViolation(err)
 		}
 		data = api.Marshal(document)

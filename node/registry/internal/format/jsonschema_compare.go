@@ -35,7 +35,11 @@ type question struct {
 
 func (s *jsonSchema) Obstacles(writer Parsed) []string {
 	in := inclusion{held: map[question]bool{}, refuted: map[question]string{}}
-	switch found := in.accepts("#", s.schema, writer.(*jsonSchema).schema); {
+	other := writer.(*jsonSchema)
+	s.checks.left, other.checks.left = checksMax, checksMax
+	switch found := in.accepts("#", s.schema, other.schema); {
+	case s.checks.isSpent() || other.checks.isSpent(): // values were then refused unseen, so not even a yes holds
+		return []string{obstacle("TOO_COMPLEX", "#", "the schemas' references and alternatives multiply to more than a million checks of their listed values")}
 	case found == "":
 		return nil
 	case in.steps > comparisonsMax:
