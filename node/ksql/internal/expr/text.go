@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -169,15 +170,35 @@ func (c call) extract() Expr {
 	})
 }
 
-// groupPattern finds Java's references to groups, which end where their digits do.
-var groupPattern = regexp.MustCompile(`\$(\d+)`)
+// specialPattern finds what is special in Java's replacements: an escape, a group by its number or its name, or a stray sign.
+var specialPattern = regexp.MustCompile(`(?s)\\.?|\$(\d+|\{\w+\})?`)
+
+// templateOf spells one of Java's replacements as Go does, which would take a missing group for an empty one.
+func templateOf(replacement string, pattern *regexp.Regexp) (template string, err error) {
+	template = specialPattern.ReplaceAllStringFunc(replacement, func(special string) string {
+		if special[0] == '\\' && len(special) > 1 {
+			return strings.ReplaceAll(special[1:], "$", "$$")
+		}
+		group := strings.Trim(special[1:], "{}")
+		if number, notNumber := strconv.Atoi(group); notNumber == nil && number <= pattern.NumSubexp() {
+			return "${" + strconv.Itoa(number) + "}"
+		} else if pattern.SubexpIndex(group) < 0 {
+			err = fmt.Errorf(`%.20s in the replacement names no group of the pattern: put \ before a sign that stands for itself`, special)
+		}
+		return "${" + group + "}"
+	})
+	return template, err
+}
 
 func (c call) substitute() Expr {
 	pattern := c.takes(0, text, text, text).pattern(1)
 	return c.strict(text, func(a value.List) (value.Value, error) {
-		subject, template := str(a[0]), groupPattern.ReplaceAllString(str(a[2]), "$${$1}")
+		template, err := templateOf(str(a[2]), pattern)
+		if err != nil {
+			return nil, err
+		}
 		var out []byte
-		end := 0
+		subject, end := str(a[0]), 0
 		for _, match := range pattern.FindAllStringSubmatchIndex(subject, -1) {
 			if len(out)+strings.Count(template, "$")*(match[1]-match[0]) > textBytesMax {
 				return nil, errTooLong
