@@ -105,6 +105,9 @@ func (a *answer) pull() {
 	a.begin(false)
 	report := func(problem error) { a.warn(problem.Error()) }
 	answer := func(row plan.Row) {
+		if a.isOver() {
+			return
+		}
 		for _, result := range applyAll(a.query.Root, row, report) {
 			if !result.Deletes() {
 				a.give(Reply{Row: a.cells(result.Columns)})
@@ -156,7 +159,7 @@ func (a *answer) readAll(reader *client.Consumer, source *plan.Source, take func
 		check(a.at, err)
 		for _, raw := range records {
 			switch record, err := decode(raw); {
-			case raw.Offset >= ends[raw.Partition]:
+			case raw.Offset >= ends[raw.Partition] || a.isOver():
 				continue
 			case err == nil:
 				take(record)
