@@ -138,6 +138,8 @@ func (s *Script) input(entry inputEntry) (input Input, err error) {
 		return input, errors.New("input for a source with windows is not supported")
 	case entry.Timestamp != nil && *entry.Timestamp < 0:
 		return input, errors.New("a timestamp cannot be negative")
+	case entry.Timestamp != nil && *entry.Timestamp > plan.TimeMax:
+		return input, errors.New("a timestamp is in Unix milliseconds, and cannot be after the year 9999")
 	case (entry.Raw == nil) == (entry.Value == nil):
 		return input, errors.New(`a record needs either a "value", which may be null, or a "raw" one`)
 	case entry.Raw != nil:

@@ -111,6 +111,7 @@ func TestBadInputGetsItsLineColumnAndReason(t *testing.T) {
 		{good + `{"topic":"s"}`, `a record needs either a "value"`},
 		{good + `{"topic":"s","value":{"a":"x"}}`, `in the value: A: "x" is not of type INTEGER`},
 		{good + `{"topic":"s","value":{},"timestamp":"now"}`, "a record's timestamp must be a whole number"},
+		{good + `{"topic":"s","value":{},"timestamp":9223372036854775807}`, "cannot be after the year 9999"},
 		{good + `{"topic":1}`, "a record's topic cannot be a number"},
 		{good + `{"value":{}}`, `a record needs a "topic"`},
 		{good + `{"topic":"s",`, "line 2, column 2: this record is not JSON"},

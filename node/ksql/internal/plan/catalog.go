@@ -158,6 +158,8 @@ func (c *Catalog) Values(s *syntax.InsertValues) (*Source, Record) {
 	if millis, isGiven := row[len(row)-1].(value.Int); isGiven {
 		if record.Timestamp = int64(millis); millis < 0 {
 			s.Refuse("ROWTIME cannot be negative")
+		} else if millis > TimeMax {
+			s.Refuse("ROWTIME is in Unix milliseconds, and cannot be after the year 9999")
 		}
 	}
 	if sink.Table && record.Key.HasNull() {

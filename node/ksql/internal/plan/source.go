@@ -76,13 +76,14 @@ func (s *Source) Time(r Record) (millis int64, err error) {
 			return r.Timestamp, err
 		}
 	}
-	if number, isNumber := v.(value.Int); isNumber && number >= 0 && number <= timeMax {
+	if number, isNumber := v.(value.Int); isNumber && number >= 0 && number <= TimeMax {
 		return int64(number), nil
 	}
 	return r.Timestamp, fmt.Errorf("its time, %s, is NULL or outside the years 1970 to 9999", s.TimeColumn)
 }
 
-const timeMax = 253402300799999
+// TimeMax is the latest time of an event: the end of the year 9999, in Unix milliseconds.
+const TimeMax = 253402300799999
 
 var errNullKey = errors.New("its key is null")
 
