@@ -2,7 +2,7 @@ GOLANGCI_LINT ?= golangci-lint
 SOAK_SEEDS ?= 5000
 EXAMPLES ?= -short
 
-.PHONY: build dist docs test lint examples bench defects soak conformance interop realcluster calibration slurm
+.PHONY: build dist docs listings test lint examples bench defects soak conformance interop realcluster calibration slurm
 
 build:
 	go build -o bin/kafsim ./cmd/kafsim
@@ -14,6 +14,11 @@ dist:
 # Every command of the README and the docs. It needs the ports 9092 to 9094, curl and keytool.
 docs:
 	go test -count=1 -run TestTheCommandsOfTheDocsWork ./cmd/kafsim -docs
+
+# Rewrites the files that tests generate, among them the listings of the API and the flags.
+listings:
+	go test ./internal/rules ./cmd/kafsim -run AsListed -update
+	go test ./node/config ./reports -update
 
 test:
 	RAPID_SEED=1 go test ./...
@@ -48,6 +53,7 @@ soak: build
 	for scenario in group at-most-once txn exactly-once bank compaction retention streams ksql schema-registry connect-source connect-sink mirror zookeeper zookeeper-exactly-once torture; do \
 		bin/kafsim run $$scenario --seeds $(SOAK_SEEDS) || exit; \
 	done
+	$(MAKE) examples EXAMPLES=-v
 	RAPID_CHECKS=1000 go test -count=1 -timeout 0 ./...
 
 # The transcripts, the defaults and random requests against Apache Kafka. It needs Java and Maven.
