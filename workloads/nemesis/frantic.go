@@ -67,10 +67,15 @@ func (d *drawer) stutter(at Duration) {
 	}
 }
 
-// detours opens each with a chance of one in four. One that refuses all writes stays open only briefly.
+// detours opens each with a chance of one in four, or twice that if only runs with a coordinator
+// can take it, since those are fewer. One that refuses all writes stays open only briefly.
 func (d *drawer) detours() {
 	for _, detour := range rare.Detours() {
-		if !slices.Contains(d.permitted, Detour) || !d.random.Percent(25) {
+		chance := 25
+		if detour == rare.SlowLoad && (d.stage.Groups || d.stage.Transactions) || detour == rare.SkippedSync && d.stage.Groups {
+			chance = 50
+		}
+		if !slices.Contains(d.permitted, Detour) || !d.random.Percent(chance) {
 			continue
 		}
 		fault := Fault{At: d.between(0, d.duration/2), Kind: Detour, Path: string(detour), For: d.span()}
