@@ -194,6 +194,7 @@ func TestMisuseIsNamed(t *testing.T) {
 		`must promise`:                   func(t *kafsim.T) { t.Effect("charge", 0) },
 		`nothing can be expected`:        func(t *kafsim.T) { t.Effect("charge", kafsim.AtMostOnce).Expect("a") },
 		`cannot produce after Finish`:    func(t *kafsim.T) { t.Finish(); t.Produce("orders", nil, nil) },
+		`cannot expect charge "a" after`: func(t *kafsim.T) { e := t.Effect("charge", kafsim.ExactlyOnce); t.Finish(); e.Expect("a") },
 		`cannot be skipped`:              func(t *kafsim.T) { t.Skip() },
 	} {
 		assert.ErrorContains(t, kafsim.Try(t, brief("none"), 1, test), want)

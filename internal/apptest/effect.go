@@ -23,6 +23,7 @@ type Effect struct {
 	missing  int      // expected and not done
 	achieved int      // expected and done
 	sealed   bool     // the applications are being stopped, so nothing more can be expected of them
+	closed   bool     // they have stopped, so it is the test that expects too late
 }
 
 // tally is what became of one key.
@@ -56,6 +57,12 @@ func (e *Effect) Expect(key string) {
 	if e.promise&history.AtLeastOnce == 0 {
 		e.trial.Refuse(fmt.Errorf("%q promises AtMostOnce, so nothing can be expected of it: use ExactlyOnce", e.name))
 	}
+	if !e.expect(key) {
+		e.trial.Refuse(fmt.Errorf("cannot expect %s after Finish: assert on Count instead", e.describe(key)))
+	}
+}
+
+func (e *Effect) expect(key string) (inTime bool) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if t := e.tallyOf(key); !t.expected && !e.sealed {
@@ -63,6 +70,7 @@ func (e *Effect) Expect(key string) {
 			e.missing++
 		}
 	}
+	return !e.closed
 }
 
 // DoIf calls the outside world, where the effect happens if change says so.
@@ -123,6 +131,12 @@ func (e *Effect) seal() {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.sealed = true
+}
+
+func (e *Effect) close() {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.closed = true
 }
 
 // audit lists the keys for which the promise was broken, and counts the deeds.

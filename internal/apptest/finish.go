@@ -121,6 +121,9 @@ func (s *stage) stopApplications(process *sim.Process) {
 		i.stop()
 	}
 	if s.pollUntil(process, s.deadline(), func() bool { return len(s.living()) == 0 }) {
+		for _, e := range s.effects {
+			e.close()
+		}
 		return
 	}
 	var names []string

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,7 +99,11 @@ func (s *search) savedCases() (cases []*savedCase, err error) {
 		if err != nil || c.Test == s.name {
 			return []*savedCase{c}, err
 		}
-		if owner, _, _ := strings.Cut(c.Test, "+"); !strings.HasPrefix(owner, s.t.Name()) {
+		owner, _, _ := strings.Cut(c.Test, "+")
+		if !hasTest(owner) {
+			return nil, fmt.Errorf("%s is a case of %s, and this package has no such test", c.path, c.Test)
+		}
+		if !strings.HasPrefix(owner, s.t.Name()) {
 			s.t.Skipf("kafsim: %s is a case of %s", c.path, c.Test)
 		}
 		return nil, nil
@@ -113,6 +119,17 @@ func (s *search) savedCases() (cases []*savedCase, err error) {
 		}
 	}
 	return cases, err
+}
+
+// hasTest asks the test program itself, so that a case of a renamed test does not pass by being skipped everywhere.
+func hasTest(name string) bool {
+	function, _, _ := strings.Cut(name, "/")
+	program, err := os.Executable()
+	if err != nil {
+		return true
+	}
+	listed, err := exec.Command(program, "-test.list", "^"+regexp.QuoteMeta(function)+"$").Output()
+	return err != nil || slices.Contains(strings.Fields(string(listed)), function)
 }
 
 func readCase(path string) (*savedCase, error) {
