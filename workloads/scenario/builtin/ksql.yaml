@@ -23,6 +23,9 @@ producer:
 
 # Sessions are short, so that instances are expelled within a run.
 consumer:
+  auto.offset.reset: earliest
+  isolation.level: read_committed
+  enable.auto.commit: false
   session.timeout.ms: 10000
   heartbeat.interval.ms: 2000
   max.poll.interval.ms: 20000

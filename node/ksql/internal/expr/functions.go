@@ -97,6 +97,8 @@ func (c call) round(how value.Rounding) Expr {
 		result = value.DecimalOf(t.Precision, 0)
 	case whole:
 		result = bigint
+	case t.Kind == value.KindDecimal: // 9.5 may become 10.0
+		result = value.DecimalOf(min(t.Precision+1, value.PrecisionMax), t.Scale)
 	}
 	return c.strict(result, func(a value.List) (value.Value, error) {
 		rounded, err := value.Round(a[0], result, how, int32(digits))
