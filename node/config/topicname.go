@@ -17,3 +17,8 @@ func CheckTopicName(name string) error {
 	}
 	return nil
 }
+
+// IsKafkasOwnTopic reports whether only the brokers and controllers may write to the topic.
+func IsKafkasOwnTopic(name string) bool {
+	return name == "__cluster_metadata" || name == "__consumer_offsets" || name == "__transaction_state"
+}

@@ -119,6 +119,8 @@ func (r *Reader) Topic(name, initial string) string {
 	}
 	if err := config.CheckTopicName(topic); err != nil {
 		r.Refuse(name, "is no topic: "+err.Error())
+	} else if config.IsKafkasOwnTopic(topic) {
+		r.Refuse(name, "is one of Kafka's own topics")
 	}
 	return topic
 }

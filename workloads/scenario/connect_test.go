@@ -81,6 +81,7 @@ func TestWhatCannotBeCopiedIsRefused(t *testing.T) {
 		{"connect-source", set("connect.offset.flush.intervall.ms=1"), "did you mean offset.flush.interval.ms?"},
 		{"connect-source", set("connect.offset.storage.replication.factor=4"), "is 4, but cluster.brokers is 3"},
 		{"connect-source", set("connector.topic=connect-offsets"), "one of the workers' own"},
+		{"connect-source", set("connect.offset.storage.topic=__consumer_offsets"), "one of Kafka's own"},
 		{"connect-sink", set("topic.cleanup.policy=compact"), "compares whole partitions"},
 		{"mirror", set("mirror.replication.policy.class=IdentityReplicationPolicy"), "go round for ever"},
 		{"mirror", set("mirror.topics=payments"), "matches none of the scenario's topics"},

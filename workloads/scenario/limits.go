@@ -64,7 +64,7 @@ func (d *draft) checkTopicName(name string) error {
 		return strings.ReplaceAll(other.name, ".", "_") == strings.ReplaceAll(name, ".", "_")
 	}
 	switch {
-	case slices.Contains([]string{"__cluster_metadata", "__consumer_offsets", "__transaction_state"}, name):
+	case config.IsKafkasOwnTopic(name):
 		return fmt.Errorf("%s is one of Kafka's own topics", name)
 	case slices.ContainsFunc(d.topics, collides):
 		return fmt.Errorf("there is already a topic %s, or one that differs only in '.' and '_'", name)
