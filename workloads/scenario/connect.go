@@ -44,8 +44,8 @@ func (c Connect) ConnectorSettings() connect.Settings { return c.settings[scopeC
 // MirrorSettings is what Mirror was read from. Do not modify it.
 func (c Connect) MirrorSettings() connect.Settings { return c.settings[scopeMirror] }
 
-// UsesConnector reports whether the program runs a source or a sink.
-func (p Program) UsesConnector() bool { return p == ConnectSource || p == ConnectSink }
+// usesConnector reports whether the program runs a source or a sink.
+func (p Program) usesConnector() bool { return p == ConnectSource || p == ConnectSink }
 
 // UsesMirror reports whether the program runs MirrorMaker between several sites.
 func (p Program) UsesMirror() bool { return p == Mirror || p == Failover }
@@ -61,7 +61,7 @@ func (s *Scenario) resolveConnect(topics []topicDraft, own, above *[]config.Entr
 		switch {
 		case entry.Scope == scopeMirror && !program.UsesMirror():
 			return nil, fmt.Errorf("%s: the program %s runs no MirrorMaker: use the scenario mirror or failover", entry.Source, program)
-		case entry.Scope != scopeMirror && isAround(entry) && !program.UsesConnector():
+		case entry.Scope != scopeMirror && isAround(entry) && !program.usesConnector():
 			return nil, fmt.Errorf("%s: the program %s runs no connector: use the scenario connect-source or connect-sink", entry.Source, program)
 		}
 	}
@@ -69,7 +69,7 @@ func (s *Scenario) resolveConnect(topics []topicDraft, own, above *[]config.Entr
 	if !program.UsesMirror() {
 		s.Cluster.LinkLatency, s.Cluster.LinkBandwidth, s.Workload.FailoverDelay = 0, 0, 0
 	}
-	if !program.UsesMirror() && !program.UsesConnector() {
+	if !program.UsesMirror() && !program.usesConnector() {
 		s.Cluster.Workers = 0
 		return topics, nil
 	}
@@ -225,8 +225,8 @@ func (s *Scenario) sourceIsUnordered() bool {
 	return !s.Connect.Outside.Ordered || keyless && s.Topics[0].Partitions > 1
 }
 
-// HasExactlyOnceWorkers reports whether any worker runs its sources in transactions.
-func (c Connect) HasExactlyOnceWorkers() bool {
+// hasExactlyOnceWorkers reports whether any worker runs its sources in transactions.
+func (c Connect) hasExactlyOnceWorkers() bool {
 	return c.Worker != nil && c.Worker.ExactlyOnce || c.Mirror != nil && slices.ContainsFunc(c.Mirror.Flows, func(f *mirror.Flow) bool { return f.Worker.ExactlyOnce })
 }
 
@@ -243,7 +243,7 @@ func (s *Scenario) checkConnect() error {
 	switch {
 	case int(s.Broker.Groups.TopicReplicationFactor) > brokers:
 		return fmt.Errorf("workers need broker.offsets.topic.replication.factor to be at most the %d brokers", brokers)
-	case s.Connect.HasExactlyOnceWorkers() && int(s.Broker.Transactions.TopicReplicationFactor) > brokers:
+	case s.Connect.hasExactlyOnceWorkers() && int(s.Broker.Transactions.TopicReplicationFactor) > brokers:
 		return fmt.Errorf("exactly-once sources need broker.transaction.state.log.replication.factor to be at most the %d brokers", brokers)
 	case compacts || w.Grow:
 		return fmt.Errorf("the program %s compares whole partitions, so it takes neither a compacted topic nor workload.grow", w.Program)

@@ -104,8 +104,8 @@ func (s *Scenario) stageAround(stage *nemesis.Stage) {
 		return
 	}
 	stage.Clients = append(stage.Clients, numbered("worker", 1, s.Cluster.Workers)...)
-	stage.Groups, stage.Transactions = true, s.Connect.HasExactlyOnceWorkers()
-	if stage.Connector = s.Workload.Program.UsesConnector(); stage.Connector {
+	stage.Groups, stage.Transactions = true, s.Connect.hasExactlyOnceWorkers()
+	if stage.Connector = s.Workload.Program.usesConnector(); stage.Connector {
 		if stage.Clients = append(stage.Clients, Database); s.Workload.Program == ConnectSource {
 			stage.Clients = stage.Clients[s.Workload.Producers:] // the database's own application writes
 		}
