@@ -1,8 +1,11 @@
 package program
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kafsim/kafsim/checker/history"
 	"github.com/kafsim/kafsim/checker/transfer"
@@ -60,7 +63,11 @@ func (f *failover) move() {
 			return true
 		}
 		offsets, err := f.flow.TranslateOffsets(rig.Operator, f.heirs.name, translationTimeout)
-		return err == nil && (len(offsets) == 0 || admin.AlterGroupOffsets(f.heirs.name, offsets...) == nil)
+		if err != nil { // the site may have been lost before the flow had created the topic
+			_, err = admin.DescribeTopics(f.flow.Checkpoints.Name)
+			return errors.Is(err, kerr.UnknownTopicOrPartition)
+		}
+		return len(offsets) == 0 || admin.AlterGroupOffsets(f.heirs.name, offsets...) == nil
 	})
 	effects := map[history.RecordID]bool{}
 	for _, application := range rig.Consumers {
