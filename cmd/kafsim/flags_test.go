@@ -19,5 +19,5 @@ func TestTheCommandsAndFlagsAreAsListed(t *testing.T) {
 			fmt.Fprintln(&listing, strings.TrimSpace(fmt.Sprintf("%s --%s %s %s", command.Name(), flag.Name, flag.Value.Type(), flag.Shorthand)))
 		})
 	}
-	golden.Check(t, "testdata/flags.txt", listing.String())
+	golden.Check(t, "testdata/flags.golden", listing.String())
 }
