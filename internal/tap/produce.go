@@ -46,11 +46,9 @@ func (c *Connection) produce(clientID string, request *kmsg.ProduceRequest, arri
 	}
 	return func(response kmsg.Response) {
 		var answers []kmsg.ProduceResponseTopicPartition // in the order of the request
-		var topics []string
 		if response != nil {
 			for _, topic := range response.(*kmsg.ProduceResponse).Topics {
 				answers = append(answers, topic.Partitions...)
-				topics = append(topics, slices.Repeat([]string{topic.Topic}, len(topic.Partitions))...)
 			}
 		}
 		for i, b := range batches {
@@ -59,11 +57,16 @@ func (c *Connection) produce(clientID string, request *kmsg.ProduceRequest, arri
 				t.endAttempt(b, kerr.TypedErrorForCode(answers[i].ErrorCode), answers[i].BaseOffset)
 			case b != nil:
 				t.endAttempt(b, kerr.NetworkException, history.NoOffset)
-			case answered && answers[i].ErrorCode == 0 && !t.ignores(topics[i]):
+			case answered && answers[i].ErrorCode == 0 && !c.ignores(arrivals[i].topic):
 				t.partial.Store(true) // a batch that the history lacks was written
 			}
 		}
 	}
+}
+
+func (c *Connection) ignores(topic *kmsg.ProduceRequestTopic) bool {
+	known, found := c.broker.Topic(topic.Topic, topic.TopicID) // newer requests have only the id
+	return found && c.tap.ignores(known.Name)
 }
 
 // attempt returns the batch that an arrival begins or retries, or nil if it goes unrecorded.

@@ -109,7 +109,7 @@ func (t *Tap) afford(budget *int, count int) bool {
 // find returns a partition as a broker would understand a request for it, or
 // nil for an internal one or one that no broker knows. The name is empty where the request has an id.
 func (t *Tap) find(broker *node.Node, name string, id [16]byte, index int32) *partition {
-	if owner := t.byID[id]; name == "" && owner != nil && owner.partitions[index] != nil { // an id never names another topic
+	if owner := t.byID[id]; name == "" && owner != nil && owner.partitions[index] != nil && !t.ignores(owner.Name) { // an id never names another topic
 		return owner.partitions[index]
 	}
 	known, found := broker.Topic(name, id)

@@ -56,6 +56,7 @@ func TestSQLAndRealClientsShareTopicsThroughACrash(t *testing.T) {
 	c.consume(c.client(kgo.ConsumeTopics("orders")), 4)
 	c.consume(c.client(kgo.ConsumeRegex(), kgo.ConsumeTopics("changelog$")), 1)
 	assert.Empty(t, c.Check().Findings)
+	assert.Empty(t, c.Check().Inconclusive, "writes to such topics leave no gap in the history")
 }
 
 func TestAPushQueryWaitsForItsReaderAndEndsWithIt(t *testing.T) {
