@@ -162,7 +162,8 @@ func TestEveryKindOfFaultStrikesOrIsRefusedWithAndWithoutTopics(t *testing.T) {
 				require.NoError(t, err, "%s broke the server", info.Kind)
 			}
 		}
-		assert.Greater(t, struck, len(nemesis.Kinds()))
+		const ofLinksAndConnectors = 5 // which a served cluster does not have
+		assert.Greater(t, struck, len(nemesis.Kinds())-ofLinksAndConnectors)
 		assert.Empty(t, c.Check().Stack)
 	}
 }
