@@ -66,7 +66,7 @@ func commandsOf(page string) (commands []string) {
 	return commands
 }
 
-// shortcuts keep a command that must pass brief. The first that matches adds its flags.
+// shortcuts keep a command that must pass brief. The first that matches sets its flags.
 var shortcuts = []struct{ pattern, flags string }{
 	{`^make `, "--dry-run"},        // CI runs the targets itself
 	{`^go .* -bench `, "-list ^$"}, // so this only compiles
@@ -74,7 +74,7 @@ var shortcuts = []struct{ pattern, flags string }{
 	{`^kafsim bench .*--bootstrap-server`, "--window 2s --seeds 1 --set workload.producers=1 --set producer.buffer.memory=16384"},
 	{`^kafsim bench .*(--goal|hardware.yaml)`, "--window 100ms --seeds 1 --fault-seeds 1 --fault-rate 10"},
 	{`^kafsim bench`, "--window 100ms --seeds 1"},
-	{`^kafsim run .*--bootstrap-server`, "--duration 5s"},
+	{`^kafsim run .*--bootstrap-server`, "--duration 7s"},
 	{`^kafsim run .*--shard`, ""},
 	{`^kafsim run`, "--budget 500ms"},
 }
@@ -135,6 +135,9 @@ func (d *desk) enter(line string) {
 func shortened(command string) string {
 	for _, shortcut := range shortcuts {
 		if regexp.MustCompile(shortcut.pattern).MatchString(command) {
+			for _, name := range regexp.MustCompile(`--[\w-]+ `).FindAllString(shortcut.flags, -1) {
+				command = regexp.MustCompile(name+`\S+`).ReplaceAllString(command, "")
+			}
 			return command + " " + shortcut.flags
 		}
 	}
