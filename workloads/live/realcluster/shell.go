@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 )
 
 // outputToldMax is how much of a failed command's output its error repeats.
@@ -27,9 +26,7 @@ func Shell(command string) Action {
 
 		shell := exec.CommandContext(ctx, "sh", "-c", command)
 		shell.Env, shell.Stdout, shell.Stderr = append(os.Environ(), aim.environment()...), output, output
-		// In a session of its own, it is safe from Ctrl-C, and so is what it starts.
-		shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-		shell.Cancel = func() error { return syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) }
+		detach(shell)
 		if err := shell.Run(); err != nil {
 			return fmt.Errorf("%w%s", cmp.Or(ctx.Err(), err), lastWords(output))
 		}
